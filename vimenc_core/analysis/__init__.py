@@ -1,0 +1,1 @@
+"""Arrays of predictions and accuracies to tables."""

@@ -1,0 +1,1 @@
+"""Sources of images and responses, all read into one Dataset."""

@@ -1,0 +1,120 @@
+"""From the name of a source to a Dataset, read once and then kept in the store."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from vimenc_core.data import vim1_facts as facts
+from vimenc_core.data.dataset import VISUAL_AREAS, Dataset
+from vimenc_core.data.layout import study_subjects
+from vimenc_core.digests import code_digest, digest, file_digest
+from vimenc_core.errors import InputError, check_choice
+from vimenc_core.store import Store, home
+
+NAMED_SOURCES = ("demo", "vim-1")
+
+
+class Source:
+    """`demo`, `vim-1`, a copy of vim-1 or a study. Making one reads no responses and downloads nothing."""
+
+    def __init__(self, name: str | Path) -> None:
+        self.name = str(name)
+        path = home() / "vim-1" if self.name == "vim-1" else Path(name).expanduser().absolute()
+        self.path = path.parent if path.name in facts.MD5 and path.is_file() else path
+        if self.name in NAMED_SOURCES:
+            self.format = self.name
+        elif not self.path.exists():
+            raise InputError(f"No data at {self.name}. Give 'demo', 'vim-1' or the path of a folder.")
+        elif any((self.path / name).exists() for name in facts.MD5):
+            self.format = "vim-1"
+        elif self.path.suffix == ".npz" or (self.path / facts.NEUROMATCH).exists():
+            self.format = "neuromatch"
+            self.path = self.path if self.path.is_file() else self.path / facts.NEUROMATCH
+        elif self.path.is_dir():
+            self.format = "study"
+        else:
+            raise InputError(f"{self.name} is a file. Give the folder that holds the images and responses.")
+
+    @cached_property
+    def _study(self) -> dict[str, dict[str, Path]]:
+        return study_subjects(self.path)
+
+    @property
+    def subjects(self) -> list[str]:
+        """The subjects' names."""
+        if self.format == "study":
+            return list(self._study)
+        return ["S1"] if self.format == "neuromatch" else list(facts.ALL_VOXELS)
+
+    def load(self, subject: str | None = None, areas: Sequence[str] = VISUAL_AREAS) -> Dataset:
+        """Read a subject, the first by default."""
+        subject = self.subjects[0] if subject is None else str(subject)
+        check_choice("subject", subject, self.subjects)
+        for area in areas:
+            check_choice("area of vim-1", area, facts.AREAS)
+        if self.format in ("demo", "study") and tuple(areas) != VISUAL_AREAS:
+            raise InputError("`areas` chooses among the areas of vim-1; other data is read whole.")
+        checksums = self._checksums(subject)
+        key = digest(self.format, self.path.name, subject, list(areas), checksums, code_digest(__name__))
+
+        def read() -> dict[str, Any]:
+            data = self._read(subject, areas)
+            data.checksums = data.checksums or {name: f"sha256:{value}" for name, value in checksums.items()}
+            return {"data": {field.name: getattr(data, field.name) for field in fields(data)}}
+
+        store = Store()
+        store.ensure(key, f"data: {self.path.name}, {subject}", read)
+        data = Dataset(**store.get(key, "data"))
+        if self.name == "vim-1" and data.kind != "vim-1":
+            wrong = [name for name, md5 in facts.MD5.items() if data.checksums[name] != f"md5:{md5}"]
+            raise InputError(
+                f"{self.path / wrong[0]} fails vim-1's checksum. Delete it to download it again, "
+                f"or give {self.path} as the data to use it without a verdict."
+            )
+        return data
+
+    def _checksums(self, subject: str) -> dict[str, str]:
+        if self.format == "demo":
+            return {}
+        if self.format == "study":
+            return {path.name: _content(path) for path in self._study[subject].values()}
+        if self.format == "neuromatch":
+            return {self.path.name: file_digest(self.path)}
+        missing = [name for name in facts.MD5 if not (self.path / name).exists()]
+        if missing and self.name != "vim-1":
+            raise InputError(f"{self.path} lacks {missing[0]}, which is at {facts.URL}{missing[0]}.")
+        if missing:
+            from vimenc_core.data.download import fetch_vim1
+
+            fetch_vim1(self.path)
+        return {name: file_digest(self.path / name) for name in facts.MD5}
+
+    def _read(self, subject: str, areas: Sequence[str]) -> Dataset:
+        # The readers' libraries take a second to import, which a page that finds its data stored is spared.
+        from vimenc_core.data.cortex import simulate
+        from vimenc_core.data.study import read_study
+        from vimenc_core.data.vim1 import read_neuromatch, read_vim1
+
+        if self.format == "demo":
+            return simulate(subject)
+        if self.format == "study":
+            return read_study(self._study[subject], subject, self.path.resolve().name)
+        return read_vim1(self.path, subject, areas) if self.format == "vim-1" else read_neuromatch(self.path, areas)
+
+
+def _content(path: Path) -> str:
+    if path.is_file():
+        return file_digest(path)
+    return digest({p.relative_to(path).as_posix(): _content(p) for p in path.iterdir()})
+
+
+def load_dataset(
+    source: str | Path = "demo", subject: str | None = None, areas: Sequence[str] = VISUAL_AREAS
+) -> Dataset:
+    """Read one subject of `demo`, `vim-1`, a folder with vim-1's files, `kay_images.npz` or a study.
+
+    For vim-1, `areas` may also name `V3A`, `V3B` and `other`.
+    """
+    return Source(source).load(subject, areas)

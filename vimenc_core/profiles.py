@@ -1,0 +1,95 @@
+"""The two frozen sets of sizes, and the sizes that follow the data."""
+
+import math
+from dataclasses import dataclass
+
+from vimenc_core.errors import InputError, check_choice
+
+MAX_IMAGES = 20_000  # Solvers hold matrices of images by images.
+MIN_TRAIN_IMAGES = 12
+MIN_TEST_IMAGES = 4
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Widths, epochs and resolutions. Every profile runs the same code."""
+
+    name: str
+    pyramid_levels: int  # Frequencies 1, 2, 4, ... cycles per image, on four pixels a cycle at the finest.
+    sparsity: int
+    backbone_pixels: int
+    max_features: int  # Larger layers are average-pooled. AlexNet's largest has 64,896.
+    tl_hidden: int
+    tl_epochs: int
+    net_pixels: int
+    net_channels: int
+    net_hidden: int | None  # None: as wide as the target area.
+    net_rate: float
+    source_epochs: int
+    readout_epochs: int
+    window_grids: tuple[int, ...]  # Receptive-field windows: n x n centres for each n.
+
+
+PROFILES = {
+    "paper": Profile(
+        name="paper",
+        pyramid_levels=6,
+        sparsity=100,
+        backbone_pixels=224,
+        max_features=65_536,
+        tl_hidden=1024,
+        tl_epochs=30,
+        net_pixels=128,
+        net_channels=128,
+        net_hidden=None,
+        net_rate=0.001,
+        source_epochs=50,
+        readout_epochs=40,
+        window_grids=(1, 2, 4, 7, 10),
+    ),
+    "quick": Profile(
+        name="quick",
+        pyramid_levels=5,
+        sparsity=10,
+        backbone_pixels=96,
+        max_features=4096,
+        tl_hidden=64,
+        tl_epochs=5,
+        net_pixels=64,
+        net_channels=12,
+        net_hidden=128,
+        net_rate=0.01,
+        source_epochs=8,
+        readout_epochs=6,
+        window_grids=(1, 3, 5),
+    ),
+}
+
+
+def get_profile(profile: str | Profile) -> Profile:
+    """Look a profile up by name."""
+    if isinstance(profile, Profile):
+        return profile
+    check_choice("profile", profile, PROFILES)
+    return PROFILES[profile]
+
+
+def check_image_count(n_images: int) -> None:
+    """Refuse more images than the solvers are meant for."""
+    if n_images > MAX_IMAGES:
+        raise InputError(f"There are {n_images:,} images; the limit is {MAX_IMAGES:,}.")
+
+
+def validation_size(n_train: int) -> int:
+    """Zhang's 120 of 1,750 training images; a seventh of a small set."""
+    return min(120, max(MIN_TEST_IMAGES, n_train // 7))
+
+
+def sparsity_for(n_train: int, sparsity: int) -> int:
+    """ROMP keeps under three times its sparsity, which must stay below half of the images."""
+    return max(1, min(sparsity, n_train // 6))
+
+
+def top_count(n_voxels: int) -> int:
+    """Xiao's 300 best voxels; the best third of a small area."""
+    return min(300, math.ceil(n_voxels / 3))

@@ -1,0 +1,1 @@
+"""Notebooks to pages, through papermill and Sphinx."""

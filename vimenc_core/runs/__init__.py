@@ -1,0 +1,1 @@
+"""The fits that a book needs, and how they are run and stored."""

@@ -1,0 +1,1 @@
+"""Regression solvers: plain functions on tensors."""

@@ -1,0 +1,106 @@
+"""Regularised orthogonal matching pursuit (Needell and Vershynin 2009, doi:10.1007/s10208-008-9031-3)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from vimenc_core.devices import block_size, for_linalg
+from vimenc_core.progress import progress
+
+
+class SparseFit(NamedTuple):
+    """A few weighted features per voxel. Slots that a voxel does not use have weight 0."""
+
+    support: Tensor  # (n_voxels, n_slots), feature numbers
+    weights: Tensor  # (n_voxels, n_slots)
+    intercept: Tensor  # (n_voxels,)
+
+    def predict(self, features: Tensor) -> Tensor:
+        """From (n_images, n_features) to (n_images, n_voxels)."""
+        columns = features.T.contiguous()
+        sums = torch.nn.functional.embedding_bag(
+            self.support, columns, per_sample_weights=self.weights.to(columns.dtype), mode="sum"
+        )
+        return sums.T + self.intercept
+
+
+def solve_romp(
+    features: Tensor, responses: Tensor, sparsity: int, stop_factor: float = 2, block: int | None = None
+) -> SparseFit:
+    """Fit each column of responses (n_images, n_voxels) on features (n_images, n_features).
+
+    Each round takes the `sparsity` features that correlate most with the residual, keeps the most
+    energetic group among them that lies within a factor of two, and refits the whole support. A voxel
+    stops at `stop_factor * sparsity` features, after `sparsity` rounds, or when its residual vanishes.
+    """
+    n_images, n_features = features.shape
+    means, offsets = features.mean(0), responses.mean(0)
+    # One row per feature, so that gathering a support is a copy of rows. The last row pads supports.
+    atoms = features.new_zeros(n_features + 1, n_images)
+    torch.sub(features.T, means[:, None], out=atoms[:-1])
+    lengths = atoms[:-1].norm(dim=1)
+    constant = lengths <= 16 * torch.finfo(atoms.dtype).eps * n_images**0.5 * means.abs()
+    gains = torch.where(constant, 0, 1 / lengths)
+    atoms[:-1] *= gains[:, None]
+
+    limit = min(int(stop_factor * sparsity), n_features, n_images - 1)
+    n_slots = max(1, min(limit + sparsity - 1, n_features, n_images - 1))
+    block = block or block_size(n_features * atoms.element_size(), atoms.device)
+    blocks = (responses - offsets).T.contiguous().split(block)
+    parts = [_pursue(atoms, targets, sparsity, limit, n_slots) for targets in progress(blocks, "ROMP")]
+    support, weights = (torch.cat(part) for part in zip(*parts, strict=True))
+    support.clamp_max_(n_features - 1)
+    weights *= gains[support]
+    return SparseFit(support, weights, offsets - (weights * means[support]).sum(1))
+
+
+def _pursue(atoms: Tensor, targets: Tensor, sparsity: int, limit: int, n_slots: int) -> tuple[Tensor, Tensor]:
+    """Grow the supports of a block of centred targets, (n_voxels, n_images)."""
+    padding = len(atoms) - 1
+    support = torch.full((len(targets), n_slots), padding, device=atoms.device)
+    weights = targets.new_zeros(support.shape)
+    residuals = targets.clone()
+    tolerance = 100 * torch.finfo(atoms.dtype).eps * targets.norm(dim=1)
+    active = torch.arange(len(targets), device=atoms.device)
+    for _ in range(sparsity):
+        strengths = (residuals[active] @ atoms.T).abs_().scatter_(1, support[active], 0)
+        strongest, names = strengths.topk(min(sparsity, padding), dim=1)
+        added = _regularise(strongest) & (strongest > tolerance[active, None])
+        merged = torch.cat([support[active], names.where(added, padding)], dim=1)
+        order = (merged == padding).to(torch.uint8).argsort(dim=1, stable=True)
+        support[active] = merged.gather(1, order[:, :n_slots])
+        sizes = (support[active] != padding).sum(1)
+        width = max(1, int(sizes.max()))
+        # On a CPU, the gathered rows of a few voxels stay in the cache for the products that follow.
+        row_bytes = width * atoms.shape[1] * atoms.element_size()
+        for voxels in active.split(max(1, block_size(row_bytes, atoms.device) // 8)):
+            weights[voxels, :width], residuals[voxels] = _refit(atoms, support[voxels, :width], targets[voxels])
+        active = active[added.any(1) & (sizes < limit)]
+        if not len(active):
+            break
+    return support, weights
+
+
+def _regularise(strongest: Tensor) -> Tensor:
+    """In each row of descending values, mark the run within a factor of two that has the most energy."""
+    places = torch.arange(strongest.shape[1], device=strongest.device)
+    ends = torch.searchsorted(-strongest, -strongest / 2, right=True)
+    totals = torch.nn.functional.pad(strongest.square().cumsum(1), (1, 0))
+    start = (totals.gather(1, ends) - totals[:, :-1]).argmax(1, keepdim=True)
+    return (places >= start) & (places < ends.gather(1, start))
+
+
+def _refit(atoms: Tensor, support: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Least squares for each voxel on its own support: the weights and the residuals."""
+    rows = atoms.index_select(0, support.flatten()).unflatten(0, support.shape)
+    gram = for_linalg(rows @ rows.mT)
+    # A ridge the size of the rounding error copes with padding and duplicate features; a second pass
+    # on the residual takes its bias out again.
+    gram.diagonal(dim1=1, dim2=2).add_(max(support.shape[1], 32) * torch.finfo(gram.dtype).eps)
+    factor = torch.linalg.cholesky(gram)
+    weights, residuals = targets.new_zeros(len(rows), 1, rows.shape[1]), targets[:, None]
+    for _ in range(2):
+        step = torch.cholesky_solve(for_linalg(residuals @ rows.mT).mT, factor).mT.to(rows.device)
+        weights, residuals = weights + step, residuals - step @ rows
+    return weights[:, 0], residuals[:, 0]
