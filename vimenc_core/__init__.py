@@ -1,7 +1,12 @@
 """Data readers and visual encoding models behind the vimenc book."""
 
+import os
 from importlib import import_module
 from typing import Any
+
+# Asks torch for huge pages on Linux, as NumPy does by itself. Without them, faulting in each large
+# temporary can take longer than the arithmetic on it.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # Imported on first use, so that `vimenc --help` and pages that only draw never load torch.
 _EXPORTS = {

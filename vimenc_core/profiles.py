@@ -28,6 +28,8 @@ class Profile:
     source_epochs: int
     readout_epochs: int
     window_grids: tuple[int, ...]  # Receptive-field windows: n x n centres for each n.
+    window_side: int  # Positions along each side of the maps that the windows lie on.
+    window_channels: int  # Principal components that RF-kernel keeps of each layer.
 
 
 PROFILES = {
@@ -45,7 +47,9 @@ PROFILES = {
         net_rate=0.001,
         source_epochs=50,
         readout_epochs=40,
-        window_grids=(1, 2, 4, 7, 10),
+        window_grids=(1, 2, 3, 5, 7, 9),
+        window_side=12,
+        window_channels=192,
     ),
     "quick": Profile(
         name="quick",
@@ -62,6 +66,8 @@ PROFILES = {
         source_epochs=8,
         readout_epochs=6,
         window_grids=(1, 3, 5),
+        window_side=7,
+        window_channels=48,
     ),
 }
 

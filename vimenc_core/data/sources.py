@@ -48,6 +48,11 @@ class Source:
             return list(self._study)
         return ["S1"] if self.format == "neuromatch" else list(facts.ALL_VOXELS)
 
+    @property
+    def needs_download(self) -> bool:
+        """Whether loading would have to fetch files first."""
+        return self.name == "vim-1" and not all((self.path / name).exists() for name in facts.MD5)
+
     def load(self, subject: str | None = None, areas: Sequence[str] = VISUAL_AREAS) -> Dataset:
         """Read a subject, the first by default."""
         subject = self.subjects[0] if subject is None else str(subject)
@@ -82,13 +87,12 @@ class Source:
             return {path.name: _content(path) for path in self._study[subject].values()}
         if self.format == "neuromatch":
             return {self.path.name: file_digest(self.path)}
-        missing = [name for name in facts.MD5 if not (self.path / name).exists()]
-        if missing and self.name != "vim-1":
-            raise InputError(f"{self.path} lacks {missing[0]}, which is at {facts.URL}{missing[0]}.")
-        if missing:
+        if self.needs_download:
             from vimenc_core.data.download import fetch_vim1
 
             fetch_vim1(self.path)
+        if missing := [name for name in facts.MD5 if not (self.path / name).exists()]:
+            raise InputError(f"{self.path} lacks {missing[0]}, which is at {facts.URL}{missing[0]}.")
         return {name: file_digest(self.path / name) for name in facts.MD5}
 
     def _read(self, subject: str, areas: Sequence[str]) -> Dataset:

@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements, and the plain baselines that the tests also use."""

@@ -1,0 +1,93 @@
+"""Values to MyST and CSV, such that users' text stays text."""
+
+import re
+import string
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vimenc_core.digests import digest
+
+PAGES = "book/pages"
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A reference to another page of the book."""
+
+    text: str
+    page: str
+
+    def __str__(self) -> str:
+        return self.page.lstrip("/") + ".html"
+
+
+def escape(text: object) -> str:
+    """Text that Markdown will show as it is."""
+    return re.sub(r"([\\`*_{}\[\]<>#|$&~!:@^-])", r"\\\1", " ".join(str(text).split()))
+
+
+def slug(name: str) -> str:
+    """A subject's name as a folder's. Unusual names get a hash, so that two never share a folder."""
+    plain = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40]
+    return plain if plain == name else f"{plain or 'subject'}-{digest(name)[:6]}"
+
+
+def in_words(items: Iterable[object], none: str = "no area") -> str:
+    """`V1, V2 and V3`."""
+    *first, last = [str(item) for item in items] or [none]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _show(value: Any, spec: str) -> str:
+    if isinstance(value, Link):
+        return f"{{doc}}`{value.text} <{value.page}>`"
+    if isinstance(value, list | tuple):
+        return escape(in_words(value))
+    if isinstance(value, float | np.floating) and not np.isfinite(value):
+        return MISSING
+    return escape(format(value, spec)) or MISSING
+
+
+class _Escaping(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return _show(value, format_spec)
+
+
+def fill(template: str, **values: Any) -> str:
+    """`str.format` into Markdown. Text is escaped, lists become phrases, and NaN becomes a dash."""
+    return _Escaping().format(template, **values)
+
+
+def flatten(table: pd.DataFrame) -> pd.DataFrame:
+    """A named index as ordinary columns."""
+    return table.reset_index(drop=not any(table.index.names))
+
+
+def markdown_table(table: pd.DataFrame, digits: int | Mapping[str, int]) -> str:
+    """A pipe table, with numbers to the right. Columns of percentages get one decimal."""
+
+    def cells(name: Any, column: pd.Series) -> list[str]:
+        places = 1 if "%" in str(name) else digits.get(name, 3) if isinstance(digits, Mapping) else digits
+        spec = {"f": f"z.{places}f", "i": ","}.get(column.dtype.kind, "")
+        return [escape(name), "--:" if spec else ":--", *(_show(value, spec) for value in column)]
+
+    rows = zip(*(cells(name, column) for name, column in flatten(table).items()), strict=True)
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """CSV in which no text can be taken for a spreadsheet's formula."""
+
+    def defuse(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    table = flatten(table).rename(columns=defuse)
+    for name, column in table.items():
+        if column.dtype.kind == "O" and any(defuse(value) is not value for value in column.unique()):
+            table[name] = column.map(defuse)
+    return table.to_csv(index=False, lineterminator="\n").encode()

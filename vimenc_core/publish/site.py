@@ -1,0 +1,68 @@
+"""`vimenc book`: build in a work folder, and replace the site only when all has gone well."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock
+
+from vimenc_core.errors import InputError
+from vimenc_core.publish.contents import OPTIONS_VARIABLE
+from vimenc_core.publish.exports import claim_folder, export_site
+from vimenc_core.runs.execute import fit_all
+from vimenc_core.runs.settings import Settings
+
+_SOURCES = ("_config.yml", "_toc.yml", "notebooks/*.py", "book/*.*", "book/guide/*", "book/_static/*")
+
+
+def book_sources() -> Path:
+    """The checkout, or the copy of the book that a wheel installs beside the package."""
+    parent = Path(__file__).parents[2]
+    return parent / "vimenc_book" if (parent / "vimenc_book").is_dir() else parent
+
+
+def build_site(settings: Settings, subjects: Sequence[str], out: Path) -> Path:
+    """Fit, run the notebooks and render. Returns the front page."""
+    out = out.expanduser().absolute()
+    work = claim_folder(out)
+    with FileLock(work / "lock"):
+        runs = fit_all(settings, subjects)
+        _mirror_sources(work)
+        _render(work, {**asdict(settings), "subjects": [run.data.subject for run in runs]})
+        export_site(work, out, runs)
+    return out / "html" / "index.html"
+
+
+def _mirror_sources(work: Path) -> None:
+    """Files keep their times, so Sphinx reads again only what has changed."""
+    root = book_sources()
+    for pattern in _SOURCES:
+        for old in work.glob(pattern):
+            old.unlink()
+        for path in root.glob(pattern):
+            (copy := work / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+            os.utime(copy, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
+
+
+def _render(work: Path, options: dict[str, object]) -> None:
+    # An interrupted Sphinx can leave half a page, and a second run would not repeat a warning.
+    unfinished = work / "rendering"
+    if unfinished.exists():
+        shutil.rmtree(work / "_build", ignore_errors=True)
+    unfinished.touch()
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    result = subprocess.run(
+        [*command, "build", str(work), "--warningiserror", "--keep-going", "--nitpick", "-q"],
+        env={**os.environ, OPTIONS_VARIABLE: json.dumps(options)},
+        stdout=subprocess.DEVNULL,
+        check=False,
+    )
+    if result.returncode:
+        raise InputError("The book was not built, for the reason above. Any earlier site is as it was.")
+    unfinished.unlink()
