@@ -25,10 +25,11 @@ sphinx:
     bibtex_default_style: plain
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_context:
+      default_mode: auto
     html_theme_options:
       navbar_persistent: []
     myst_heading_anchors: 2
     nb_output_stderr: remove
     nb_render_markdown_format: myst
-    numfig: false
     smartquotes: false

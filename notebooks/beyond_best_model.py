@@ -22,14 +22,18 @@
 # $$ k_\text{pooled}(s, t) = \sum_c \bar\phi_c(s)\, \bar\phi_c(t), \qquad
 # k_\text{local}(s, t) = \sum_p g(p) \sum_c \phi_c(s, p)\, \phi_c(t, p). $$
 #
+# Early layers get $k_\text{local}$ as it is. Deep layers, and all layers together, get a Gaussian kernel on
+# the distances that both define, which lets a voxel be non-linear in the features.
+#
 # One eigendecomposition of a kernel $K$ gives, for every voxel and every penalty $\alpha$, the marginal
 # likelihood of the training responses $y$:
 #
 # $$ \ell = -\tfrac{n}{2} \log\!\big(y^\top (K + \alpha I)^{-1} y\big) - \tfrac12 \log\det(K + \alpha I). $$
 #
 # Each voxel averages the predictions of its likeliest kernels, with weights proportional to $e^{\ell / T}$.
-# The temperature $T$ spreads the bet, since none of the kernels is the true model. No validation images
-# are set aside, and the test images decide nothing.
+# The temperature $T$ spreads the bet, since none of the kernels is the true model. Last, each voxel is
+# regressed on the leave-one-out predictions of the 24 voxels most like it, and the two estimates are
+# averaged. No validation images are set aside, and the test images decide nothing.
 
 # %% tags=["parameters"]
 subject = None
@@ -59,8 +63,8 @@ page.figure(
 )
 
 # %% [markdown]
-# Those intervals overlap more than the models do, because a hard set of test images is hard for all of
-# them. Paired differences take that out.
+# A hard set of test images is hard for every model, which widens all those intervals together. Paired
+# differences take that out.
 
 # %%
 differences = fair.differences(

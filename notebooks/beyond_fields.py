@@ -1,10 +1,14 @@
 # %% [markdown]
 # # What the models say about the cortex
 #
-# **Where does each voxel look, and at what?** RF-kernel weights Gaussian windows by how well they explain a
-# voxel. The weighted mean of their centres and widths is an estimate of its receptive field. It is coarse,
-# since the windows lie on a grid and a network's features have receptive fields of their own. Only voxels
-# that the model predicts significantly are shown.
+# **Where does each voxel look, and at what?** RF-kernel also fits each voxel's training responses with
+# Gabor energy $E_c$ under each of a few thousand Gaussian windows,
+#
+# $$ \hat y(s) = \sum_c w_c \sum_p \exp\!\left(-\frac{\lVert p - \mu \rVert^2}{2\sigma^2}\right) E_c(s, p), $$
+#
+# and reports the centre $\mu$ and radius $\sigma$ averaged by likelihood. A field much smaller than the
+# finest wavelets cannot be resolved, and a weak voxel's is poorly constrained. Only voxels that the model
+# predicts significantly are shown.
 
 # %% tags=["parameters"]
 subject = None

@@ -26,13 +26,16 @@ from vimenc_core.publish.scoresheet import for_page, with_links
 
 page = open_page(globals(), all_subjects=True)
 
+# %% [markdown]
+# ## Verdict
+
 # %%
 card = with_links(scorecard(page.runs))
 tested = card[card["verdict held-out"] != NOT_TESTED]
 
 # %%
 page.say(
-    "## Verdict\n\n**This run tests {n} of the {total} claims.** "
+    "**This run tests {n} of the {total} claims.** "
     + (
         "Of those, {fair} reproduce when all choices are made on training images, and {selected} when they "
         "are made on the test images. "
@@ -40,7 +43,7 @@ page.say(
         else ""
     )
     + (
-        f"The others read *not tested*, with the reason. To test them, run:\n\n`{COMMAND}`"
+        f"A claim that it cannot test reads *not tested*, with the reason. To test them all, run:\n\n`{COMMAND}`"
         if len(tested) < len(card)
         else ""
     ),

@@ -1,7 +1,8 @@
 # %% [markdown]
 # # 2.3 GaborNet-VE and the two readouts
 #
-# **What is passed from one area to the next?**
+# **What is passed from one area to the next?** Either the voxels that a source model predicts, or the
+# features from which it predicts them. This chapter builds that source model and both readouts.
 #
 # ## The source model
 #

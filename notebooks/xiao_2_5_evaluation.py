@@ -58,7 +58,7 @@ figure = plot_lines(table.iloc[:, 1:].T, "Area", "r")
 page.figure(
     figure,
     "noise-floor",
-    "The GaborNet-VE control under two rankings, above the noise floor.",
+    "The GaborNet-VE control under two rankings, with the noise floor.",
     "held-out",
 )
 page.table(table, "noise-floor-table", "The same values.", protocol="held-out")

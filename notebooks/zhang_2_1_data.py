@@ -68,7 +68,7 @@ page.table(counts, "voxel-counts", "Voxels per area.", digits=0)
 #
 # Averaging $n$ repeats divides the noise variance by $n$. vim-1's training responses are z-scored and its
 # test responses use the same scale, so a voxel with no signal has a test SD of $\sqrt{2/13} = 0.39$, and a
-# larger one is a sign of signal. It follows that a model scores lower on held-out *training* pictures than
+# larger one is a sign of signal. So on vim-1 a model should score lower on held-out *training* pictures than
 # on the test pictures, without being any worse there.
 
 # %%

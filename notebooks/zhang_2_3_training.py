@@ -5,12 +5,12 @@
 # correlation $C_v$ between measured and predicted responses, weights each voxel by $\mu_v$, and penalises
 # the weights $W$ of both dense layers:
 #
-# $$ J(\theta) = -\sum_v \mu_v \, C_v\big(r_m, r_p(\theta)\big) + \lambda \lVert W \rVert_2^2. \tag{1} $$
+# $$ J(\theta) = -\sum_v \mu_v \, C_v\big(r_m, r_p(\theta)\big) + \lambda \lVert W \rVert_2^2. \qquad (1) $$
 #
 # The paper sets 120 of its 1,750 training images aside for validation. All $\mu_v$ start at 1, and after
 # each epoch they follow the voxel's correlation on those images:
 #
-# $$ \mu_v = \begin{cases} 0 & C_v < 0 \\ C_v / 0.27 & 0 \le C_v < 0.27 \\ 1 & C_v \ge 0.27. \end{cases} \tag{2} $$
+# $$ \mu_v = \begin{cases} 0 & C_v < 0 \\ C_v / 0.27 & 0 \le C_v < 0.27 \\ 1 & C_v \ge 0.27. \end{cases} \qquad (2) $$
 #
 # A voxel that the network cannot predict thus loses its say. This is the *dynamic loss*. Training is plain
 # gradient descent, with rate 0.1, batches of 32 and $\lambda = 0.003$.

@@ -64,10 +64,10 @@ def test_the_seed_alone_decides_the_result(name, planted, backbone):
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("name", ["fwrf", "rf-kernel"])
-def test_planted_fields_are_recovered_in_the_right_place(name, planted, backbone):
+@pytest.mark.parametrize(("name", "tolerance"), [("fwrf", 0.2), ("rf-kernel", 0.05)])  # fwRF's windows are 0.2 apart.
+def test_planted_fields_are_recovered_in_the_right_place(name, tolerance, planted, backbone):
     details = build(name, backbone).fit(*planted).details()
-    np.testing.assert_allclose(np.stack([details["x"], details["y"]], axis=1)[:4], FIELDS, atol=0.12)
+    np.testing.assert_allclose(np.stack([details["x"], details["y"]], axis=1)[:4], FIELDS, atol=tolerance)
 
 
 def test_gwp_picks_wavelets_in_the_planted_fields(planted):

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -25,14 +25,15 @@ class DamagedArchive(InputError):
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{path.name}.{uuid4().hex[:8]}.part")
-    try:
+    # A folder, because safetensors writes through a private file of its own, which a kill would strand.
+    with TemporaryDirectory(".part", f"{path.name}.", path.parent) as folder:
+        (scratch := Path(folder) / path.name).touch()
+        mode = scratch.stat().st_mode
         yield scratch
+        scratch.chmod(mode)
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write(path: Path, **sections: Any) -> None:

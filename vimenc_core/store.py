@@ -1,6 +1,7 @@
 """Results kept on disk under the hash of everything that made them."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -60,9 +61,13 @@ class Store:
     def entries(self) -> Iterator[Entry]:
         """Every entry, with the leftovers of killed runs."""
         for key in sorted({path.name.split(".")[0] for path in self.folder.glob("*.safetensors*")}):
-            files = [path.stat() for path in self._files(key)]
+            try:
+                paths = [*self.folder.glob(f"{key}.*"), *self.folder.glob(f"{key}.*/*")]
+                files = [path.stat() for path in paths]
+            except OSError:  # Another process is writing it.
+                continue
             about = self.get(key) or {"label": "unfinished or damaged"}
-            idle = (time.time() - max(file.st_mtime for file in files)) / 86_400
+            idle = (time.time() - max((file.st_mtime for file in files), default=0)) / 86_400
             yield Entry(key, about["label"], sum(file.st_size for file in files), idle)
 
     def prune(self, idle_days: float) -> Iterator[Entry]:
@@ -80,9 +85,7 @@ class Store:
         (self.folder / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "locks" / key)
 
-    def _files(self, key: str) -> list[Path]:
-        return list(self.folder.glob(f"{key}.safetensors*"))
-
     def _remove(self, key: str) -> None:
-        for path in self._files(key):
-            path.unlink()
+        self.path(key).unlink(missing_ok=True)
+        for scratch in self.folder.glob(f"{key}.*.part"):
+            shutil.rmtree(scratch)

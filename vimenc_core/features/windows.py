@@ -9,9 +9,13 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 from vimenc_core.solvers.ridge import gram_matrix, spectrum
 
 
-def window_table(grids: Sequence[int]) -> Tensor:
-    """Rows of (x, y, radius) as fractions of the image: n x n windows that tile it, for each n."""
-    return torch.tensor([((j + 0.5) / n, (i + 0.5) / n, 0.55 / n) for n in grids for i in range(n) for j in range(n)])
+def window_table(grids: Sequence[int], overlap: int = 1) -> Tensor:
+    """Rows of (x, y, radius) as fractions of the image: for each n, windows of which n x n would tile it.
+
+    `overlap` sets that many times as many centres along each side.
+    """
+    axes = {n: (torch.arange(n * overlap) + 0.5) / (n * overlap) for n in grids}
+    return torch.cat([torch.cartesian_prod(axis, axis, torch.tensor([0.55 / n])) for n, axis in axes.items()])
 
 
 def window_weights(table: Tensor, side: int) -> Tensor:

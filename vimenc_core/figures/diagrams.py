@@ -14,6 +14,7 @@ from vimenc_core.pixels import as_float
 
 # Grey for stimuli, blue for what is fixed, orange for what is trained, green for brain activity.
 INPUT, FROZEN, TRAINED, BRAIN = "#eeeeee", "#cfe2f7", "#fcdcb8", "#d3ecd0"
+_UNITS = 10  # The width of the drawing area.
 Box = tuple[str, str]
 
 
@@ -139,8 +140,8 @@ def plot_gabornet(source: Mapping[str, Any], readouts: Mapping[str, Mapping[str,
 
 
 def _canvas(height: float) -> tuple[Figure, Axes]:
-    figure = Figure((WIDTH, height), layout="constrained")
-    ax = figure.add_subplot(xlim=(0, WIDTH), ylim=(0, height))
+    figure = Figure((WIDTH, height * WIDTH / _UNITS), layout="constrained")
+    ax = figure.add_subplot(xlim=(0, _UNITS), ylim=(0, height))
     ax.set_axis_off()
     return figure, ax
 

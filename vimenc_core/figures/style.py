@@ -24,7 +24,7 @@ _COLOURS = {
     "fwRF": "#8c564b",
     "RF-kernel": "#202020",
 }
-WIDTH = 10.0  # Inches.
+WIDTH = 9.0  # Inches.
 
 
 def use_style() -> None:

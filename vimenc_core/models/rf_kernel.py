@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
+from vimenc_core.features.gabor import gabor_maps
+from vimenc_core.features.windows import window_table, window_weights
 from vimenc_core.models.base import to_host
 from vimenc_core.models.windowed import WindowedModel
 from vimenc_core.pixels import identities
 from vimenc_core.progress import progress
 from vimenc_core.solvers.averaging import AveragedFit, solve_averaged
+from vimenc_core.solvers.fields import locate_fields
 from vimenc_core.solvers.romp import SparseFit
 from vimenc_core.solvers.sharing import solve_sharing
 
 # Which features each kernel sees, and whether it is Gaussian or linear.
 _KINDS = ((("early",), False), (("deep",), True), (("early", "deep"), True))
+_FIELD_GRIDS = (2, 3, 4, 6, 9, 13, 18)
 SHARD = 2500  # Cost grows with the cube of the images, so more are fitted in parts and averaged.
 
 
@@ -49,9 +54,16 @@ class RFKernel(WindowedModel):
         for shard in range(n_shards):
             samples = {name: grid[:, firsts[shard::n_shards]].half() for name, grid in grids.items()}
             self.shards_.append(self._fit_shard(samples, responses[shard::n_shards]))
-        fits = [AveragedFit(**shard["fit"]) for shard in self.shards_]
-        table = self._table.repeat(len(_KINDS), 1)
-        self.fields_ = torch.stack([(fit.shares[..., None] * table[fit.kernels]).sum(0) for fit in fits]).mean(0)
+        self.fields_ = self._locate(images[firsts], responses)
+
+    def _locate(self, images: np.ndarray, responses: Tensor) -> Tensor:
+        """The kernels' windows are too coarse to report, so fields come from a fine search on Gabor energy alone."""
+        levels = gabor_maps(images, self.sizes.pyramid_levels, self._device)[-3:]
+        side = levels[-1].shape[-1]
+        maps = [interpolate(m.sqrt().unflatten(1, (4, 2)).mean(2), side, mode="bilinear") for m in levels]
+        table = window_table(_FIELD_GRIDS, overlap=2)
+        pooled = torch.cat(maps, dim=1).flatten(2) @ self._send(window_weights(table, side)).T
+        return locate_fields(pooled.permute(2, 0, 1), responses, self._send(table)).cpu()
 
     def _fit_shard(self, samples: dict[str, Tensor], responses: Tensor) -> dict[str, Any]:
         kernels = progress(self._kernels(samples, samples), "RF kernels", total=len(_KINDS) * len(self._table))

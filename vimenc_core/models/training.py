@@ -15,6 +15,8 @@ from vimenc_core.errors import InputError
 from vimenc_core.models.base import EncodingModel, calibrate
 from vimenc_core.progress import progress
 
+_FIRST_OUTPUT_SD = 0.02
+
 
 def cubed_correlation_loss(predicted: Tensor, measured: Tensor) -> Tensor:
     """Minus the mean of r cubed, which lets well-predicted voxels lead (Qiao et al., arXiv:1907.11885)."""
@@ -109,12 +111,17 @@ class NetworkModel(EncodingModel):
         )
         rng = np.random.default_rng(self.random_state)
         generator = torch.Generator(self._device).manual_seed(int(self.random_state))
+        # A narrow network's first outputs are tiny. The noise would drown its gradients and weight decay would
+        # take it to zero, so it gets no more noise, relative to them, than a network of the paper's width.
+        with torch.no_grad():
+            first_outputs = network(inputs[train[: self.batch_size]]).std(0).mean()
+            spread = self.noise * (first_outputs / _FIRST_OUTPUT_SD).clamp_max(1)
         while True:
             for rows in self._send(rng.permutation(train)).split(self.batch_size):
                 if len(rows) > 2:  # Two points always correlate perfectly.
                     predicted = network(inputs[rows])
                     noise = torch.randn(predicted.shape, generator=generator, device=self._device)
-                    cubed_correlation_loss(predicted + self.noise * noise, targets[rows]).backward()
+                    cubed_correlation_loss(predicted + spread * noise, targets[rows]).backward()
                     optimiser.step()
                     optimiser.zero_grad()
             with torch.no_grad():

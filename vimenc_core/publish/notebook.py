@@ -29,7 +29,7 @@ def execute(source: Path, options: dict[str, Any]) -> NotebookNode:
                 parameters,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                extra_arguments=["--HistoryManager.enabled=False", "--log-level=ERROR"],
+                extra_arguments=["--HistoryManager.enabled=False", "--log-level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
             raise InputError(f"{where} failed in cell {error.exec_count}: {error.ename}: {error.evalue}") from error
@@ -53,7 +53,7 @@ def publish(notebook: NotebookNode, page: Path, files: Path, subject: str | None
             cell.source = _without_paths(notebook.metadata.papermill.parameters)
         if {"parameters", "injected-parameters"} & set(tags):
             tags = [*tags, "remove-cell"]
-        elif cell.cell_type == "code" and cell.source.startswith(("page.say(", "page.require(")):
+        elif cell.cell_type == "code" and (subject is None or cell.source.startswith(("page.say(", "page.require("))):
             tags = [*tags, "remove-input"]
         elif cell.cell_type == "code" and "open_page(" in cell.source:
             tags = [*tags, "hide-input"]

@@ -36,7 +36,7 @@ def open_page(namespace: Mapping[str, Any], all_subjects: bool = False) -> "Page
         subjects = Source(options["data"]).subjects
     use_style()
     page = Page([Run(subject=subject, **options) for subject in subjects])
-    page.banner()
+    page.banner("both" if all_subjects else None)
     return page
 
 
@@ -69,12 +69,12 @@ class Page:
             f"Protocol: {protocol or run.settings.protocol}."
         )
 
-    def banner(self) -> None:
+    def banner(self, protocol: str | None) -> None:
         """Put `made_with` on the page, and warn where the numbers could be taken for a reproduction."""
         run = self.run
         faithful = run.data.kind == "vim-1" and run.settings.profile == "paper"
         faithful = faithful and run.backbone["name"] == "alexnet" and run.backbone["published"]
-        text = escape(self.made_with())
+        text = escape(self.made_with(protocol))
         if not faithful:
             text += " The papers used vim-1, AlexNet and full-size models, so **this page is no reproduction**."
         if run.settings.protocol != HELD_OUT:
@@ -98,7 +98,7 @@ class Page:
         figure.supxlabel(footer, size=6.5, color="0.4", x=0.01, ha="left")
         files = {}
         for suffix in ("png", "pdf"):
-            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=130)
+            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=120)
             figure.set_layout_engine("none")  # Laying out takes as long as drawing, and once is enough.
             files[f"{name}.{suffix}"] = buffer.getvalue()
         image = base64.b64encode(files.pop(f"{name}.png")).decode()
@@ -118,7 +118,9 @@ class Page:
 
     def download(self, content: bytes, filename: str, text: str) -> None:
         """Offer a file."""
-        self._show({"text/plain": f"{text}: {filename}"}, {filename: content}, kind="download", caption=escape(f"{text}:"))
+        self._show(
+            {"text/plain": f"{text}: {filename}"}, {filename: content}, kind="download", caption=escape(f"{text}:")
+        )
 
     def _show(self, data: dict[str, str], files: Mapping[str, bytes] | None = None, **about: Any) -> None:
         encoded = {name: base64.b64encode(content).decode() for name, content in (files or {}).items()}

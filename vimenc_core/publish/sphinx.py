@@ -23,7 +23,15 @@ _MATHJAX = "tex-svg-full.js"  # The smaller bundles fetch parts of themselves, w
 def setup(app: Sphinx) -> dict[str, Any]:
     """Run before sphinx-external-toc reads the table of contents."""
     app.connect("config-inited", _prepare, priority=100)
+    app.connect("builder-inited", _drop_extras)
     return {"parallel_read_safe": True}
+
+
+def _drop_extras(app: Sphinx) -> None:
+    """Undo what Jupyter Book always turns on: figure numbers that clash with the papers', and Thebe's scripts."""
+    app.config.numfig = False
+    for listeners in app.events.listeners.values():
+        listeners[:] = [item for item in listeners if item.handler.__module__ != "sphinx_thebe"]
 
 
 def _prepare(app: Sphinx, config: Config) -> None:

@@ -8,6 +8,8 @@ from torch import Tensor
 from vimenc_core.devices import block_size, for_linalg
 from vimenc_core.progress import progress
 
+_MAX_RIDGES = 16
+
 
 class SparseFit(NamedTuple):
     """A few weighted features per voxel. Slots that a voxel does not use have weight 0."""
@@ -97,8 +99,15 @@ def _refit(atoms: Tensor, support: Tensor, targets: Tensor) -> tuple[Tensor, Ten
     gram = for_linalg(rows @ rows.mT)
     # A ridge the size of the rounding error copes with padding and duplicate features; a second pass
     # on the residual takes its bias out again.
-    gram.diagonal(dim1=1, dim2=2).add_(max(support.shape[1], 32) * torch.finfo(gram.dtype).eps)
-    factor = torch.linalg.cholesky(gram)
+    ridge = gram.new_full((len(gram), 1), max(support.shape[1], 32) * torch.finfo(gram.dtype).eps)
+    for _ in range(_MAX_RIDGES):
+        gram.diagonal(dim1=1, dim2=2).add_(ridge)
+        factor, failed = torch.linalg.cholesky_ex(gram)
+        if not failed.any():
+            break
+        ridge *= 10 * (failed[:, None] > 0)  # Nearly constant features round worse than others.
+    else:
+        raise FloatingPointError("ROMP cannot factorise a support. Are the features too large for their type?")
     weights, residuals = targets.new_zeros(len(rows), 1, rows.shape[1]), targets[:, None]
     for _ in range(2):
         step = torch.cholesky_solve(for_linalg(residuals @ rows.mT).mT, factor).mT.to(rows.device)
