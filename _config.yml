@@ -27,9 +27,9 @@ sphinx:
     html_css_files: [book.css]
     html_context:
       default_mode: auto
+    html_show_search_summary: false # It fetches pages, which file:// forbids.
     html_theme_options:
       navbar_persistent: []
     myst_heading_anchors: 2
-    nb_output_stderr: remove
     nb_render_markdown_format: myst
     smartquotes: false

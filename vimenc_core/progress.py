@@ -14,9 +14,10 @@ def _reopen(descriptor: int) -> TextIO:
 
 
 def terminal() -> TextIO:
-    """The real standard error. A Jupyter kernel sends `sys.stderr` to the page and keeps a copy of it."""
-    descriptor = getattr(sys.stderr, "_original_stdstream_copy", None)
-    return sys.stderr if descriptor is None else _reopen(descriptor)
+    """The real standard error. A Jupyter kernel sends `sys.stderr` to the page, on some systems by its descriptor."""
+    if not type(sys.stderr).__module__.startswith("ipykernel"):
+        return sys.stderr
+    return _reopen(getattr(sys.stderr, "_original_stdstream_copy", None) or 2)
 
 
 def progress(iterable: Any = None, label: str = "", **options: Any) -> tqdm:

@@ -1,5 +1,8 @@
 """What chance alone would give."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from vimenc_core.profiles import top_count
@@ -21,11 +24,16 @@ def permuted_correlations(
     orders = np.array([rng.permutation(len(measured)) for _ in range(n_permutations)])
     null = np.empty((n_permutations, measured.shape[1]), np.float32)
     step = max(1, 2**16 // len(measured))  # Voxels whose responses stay in the cache through all the shuffles.
-    for start in range(0, measured.shape[1], step):
+
+    def fill(start: int) -> None:
         block = slice(start, start + step)
         x, y = (unit_columns(values[:, block]).astype(np.float32, order="C") for values in (predicted, measured))
-        for order, out in zip(orders, null[:, block], strict=True):
-            np.einsum("iv,iv->v", x, y.take(order, axis=0), out=out)
+        for first in range(0, n_permutations, 8):
+            shuffles = slice(first, first + 8)
+            null[shuffles, block] = np.einsum("iv,piv->pv", x, y.take(orders[shuffles], axis=0))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, measured.shape[1], step)))
     return null
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vimenc_core.data.images import is_clutter, natural_key
-from vimenc_core.data.tables import read_table
+from vimenc_core.data.tables import has_column, read_table
 from vimenc_core.errors import InputError, listing
 
 TABLES = (".csv", ".tsv", ".txt")
@@ -22,10 +22,7 @@ def study_subjects(folder: Path) -> dict[str, dict[str, Path]]:
     """Each subject's files by role. A subject's own folder adds to, and overrides, the study's."""
     shared = _files(folder)
     if "responses" in shared:
-        responses = shared["responses"]
-        named = read_table(responses, "image") if responses.suffix.lower() in TABLES else None
-        names = named.required("subject") if named and named.column("subject") else ["S1"]
-        subjects = dict.fromkeys(names, shared)
+        subjects = dict.fromkeys(_subjects_in(shared["responses"]), shared)
     else:
         folders = [p for p in folder.iterdir() if p.is_dir() and not is_clutter(p.name) and p not in shared.values()]
         subjects = {p.name: shared | own for p in folders if "responses" in (own := _files(p))}
@@ -34,6 +31,14 @@ def study_subjects(folder: Path) -> dict[str, dict[str, Path]]:
             names = [role + (suffix or "/") for suffix in ROLES[role]]
             raise InputError(f"{folder} is not a study: it has none of {listing(names)}.")
     return {name: subjects[name] for name in sorted(subjects, key=natural_key)}
+
+
+def _subjects_in(responses: Path) -> list[str]:
+    if responses.suffix.lower() in TABLES and has_column(responses, "subject"):
+        table = read_table(responses, "image")
+        if table.column("subject"):
+            return table.required("subject")
+    return ["S1"]
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -1,16 +1,18 @@
 """Delimited text as people and spreadsheets save it."""
 
 import csv
-import io
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from vimenc_core.errors import InputError, listing
 
+MAX_BYTES = 10**9
+_HEADER_LINES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -70,19 +72,35 @@ class Table:
             )
 
 
-def read_table(path: Path, key: str) -> Table:
-    """Read the table whose header has a `key` column. The header's own line shows the delimiter."""
+def has_column(path: Path, name: str) -> bool:
+    """Whether the file's first lines name such a column. Reads no further."""
+    return _find_header(_lines(path, _HEADER_LINES), name) is not None
+
+
+def _lines(path: Path, most: int | None = None) -> list[str]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB for a table. Save it as an array.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            return list(islice(file, most))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    lines = io.StringIO(text).readlines()
+
+
+def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
+    """The first line with `key` as a cell, and the delimiter next to it."""
     pattern = re.compile(rf'(?:^|([,;\t])) *"? *{key} *"? *(?:([,;\t])|$)', re.IGNORECASE)
-    headers = [(number, match) for number, line in enumerate(lines[:50]) if (match := pattern.search(line))]
-    if not headers:
+    matches = ((number, pattern.search(line)) for number, line in enumerate(lines[:_HEADER_LINES]))
+    return next(((number, match[1] or match[2] or ",") for number, match in matches if match), None)
+
+
+def read_table(path: Path, key: str) -> Table:
+    """Read the table whose header has a `key` column."""
+    lines = _lines(path)
+    if (found := _find_header(lines, key)) is None:
         raise InputError(f"{path} has no header with a column named {key!r}.")
-    start, match = headers[0]
-    reader = csv.reader(lines[start:], delimiter=match[1] or match[2] or ",", skipinitialspace=True)
+    start, delimiter = found
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     try:
         numbered = [(start + reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
     except csv.Error as error:

@@ -33,7 +33,7 @@ def _size(levels: int) -> int:
 
 
 def _pyramid(grey: Tensor, levels: int) -> list[Tensor]:
-    batches = grey.split(32 if grey.device.type == "cpu" else 2048)
+    batches = grey.split(64 if grey.device.type == "cpu" else 2048)
     filters = [_Level(f, grey) for f in frequencies(levels)]
     return [torch.cat([level.energy(batch) for batch in batches]) for level in filters]
 

@@ -1,6 +1,7 @@
 """Loading a pretrained network by name or from a file."""
 
 import pickle
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,8 +70,9 @@ def _from_timm(name: str, path: Path | None, pixels: int) -> Network:
     options = {}
     if config.fixed_input_size:
         size = config.input_size[-1]
-        if name.startswith(("vit_", "deit")):  # These resample their position embeddings.
-            size = options["img_size"] = pixels
+        # These resample their position embeddings. Part of a patch would be cropped, so it is rounded off.
+        if path is None and (patch := re.match(r"(?:vit|deit3?)_.*patch(\d+)", name)):
+            size = options["img_size"] = round(pixels / int(patch[1])) * int(patch[1])
     try:
         module = timm.create_model(name, pretrained=path is None, **options)
     except Exception as error:  # The hub client's errors share no base class.

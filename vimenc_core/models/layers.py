@@ -105,7 +105,7 @@ class _SquaredProduct(torch.autograd.Function):
 
 
 def _row_blocks(weight: Tensor) -> list[slice]:
-    step = max(1, (2**20 if weight.is_cpu else 2**26) // weight.shape[1])
+    step = max(1, (2**22 if weight.is_cpu else 2**26) // weight.shape[1])
     return [slice(start, start + step) for start in range(0, len(weight), step)]
 
 

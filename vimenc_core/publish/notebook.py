@@ -58,6 +58,8 @@ def publish(notebook: NotebookNode, page: Path, files: Path, subject: str | None
         elif cell.cell_type == "code" and "open_page(" in cell.source:
             tags = [*tags, "hide-input"]
         cell.metadata = nbformat.from_dict({"tags": tags})
+        if cell.cell_type == "code":  # Warnings name local files.
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         outputs = cell.get("outputs", [])
         kinds = [output.get("metadata", {}).get("vimenc", {}).get("kind") for output in outputs]
         for output, kind in zip(outputs, kinds, strict=True):
