@@ -15,7 +15,7 @@ import pytest
 from tests.support import BIN, command, write_study
 from vimenc_core import InputError, Run, simulate
 from vimenc_core.data.scenes import dead_leaves
-from vimenc_core.runs import preflight, workers
+from vimenc_core.runs import cluster, preflight, workers
 from vimenc_core.runs.plan import Fit, Plan
 from vimenc_core.runs.settings import Settings
 
@@ -72,7 +72,7 @@ def test_other_processes_give_a_serial_runs_results(study, where, monkeypatch, t
             workers.schedule(tasks_for(settings), submit, 1)
     else:
         workers.schedule(
-            tasks_for(settings), workers.on_cluster(workers.Cluster(where, gpus=0, cpus=1, memory_gb=2)), 2
+            tasks_for(settings), cluster.on_cluster(cluster.Cluster(where, gpus=0, cpus=1, memory_gb=2)), 2
         )
     run = Run(**asdict(settings))
     assert all(run.is_stored(task.fit) for task in tasks_for(settings))

@@ -55,6 +55,7 @@ TABLES = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace(",png", ".png"),
     "excel": "\ufeff" + CLEAN.replace("\n", ",,\r\n") + ",,,,,,\r\n",
     "title and gaps": "Responses, session 3\n\n" + CLEAN.replace("\n5.png", "\n\n5.png"),
+    "remarks": "image,split,a,b,c,remarks\n" + "".join(f"{row},eyes shut\n" for row in ROWS),
     "letter case": CLEAN.upper(),
     "shuffled": "\n".join(["image,split,a,b,c", *RNG.permutation(ROWS)]),
     "no extensions": CLEAN.replace(".png", ""),

@@ -69,9 +69,9 @@ def fit(
 ) -> None:
     """Fit the models into the store, without Jupyter."""
     from vimenc_core.publish.exports import claim_folder, write_scores
+    from vimenc_core.runs.cluster import Cluster
     from vimenc_core.runs.execute import fit_all
     from vimenc_core.runs.settings import Settings
-    from vimenc_core.runs.workers import Cluster
 
     settings = Settings.of(
         data=data, profile=profile, backbone=backbone, device=device, seeds=seeds, hierarchy=hierarchy

@@ -36,7 +36,7 @@ def top_300_table(run: Run, model: str) -> pd.DataFrame:
     for target in run.plan.targets:
         floor = noise_floor(run.plan.counts[target], len(run.data.test_images))
         for source in [*run.plan.below(target), target]:
-            row = {"source": source, "target": target}
+            row: dict[str, Any] = {"source": source, "target": target}
             row["published (S1)"] = published.TOP_300[model].get(target, {}).get(source, np.nan)
             for protocol in PROTOCOLS:
                 values = top_300(run, model, source, target, protocol)

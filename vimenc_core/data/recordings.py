@@ -25,6 +25,7 @@ class Recording:
     voxels: list[str] | None = None
     areas: list[str] | None = None
     volume: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def read_recording(files: dict[str, Path], subject: str, n_images: int) -> Recording:
@@ -83,9 +84,12 @@ def _from_table(table: Table) -> Recording:
         for i, name in enumerate(table.header)
         if name and name.casefold() not in _NOT_VOXELS and not name.startswith("Unnamed: ")
     ]
+    text = [i for i in columns if table.is_text(i)]
+    columns = [i for i in columns if i not in text]
     if not columns:
         raise InputError(f"{table.path} has no column of responses.")
-    return Recording(table.numbers(columns), table, [table.header[i] for i in columns])
+    notes = (f"Columns of text were left out: {listing(table.header[i] for i in text)}.",) if text else ()
+    return Recording(table.numbers(columns), table, [table.header[i] for i in columns], notes=notes)
 
 
 def _from_nifti(files: dict[str, Path], n_rows: int, expected: str) -> Recording:

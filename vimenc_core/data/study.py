@@ -33,7 +33,7 @@ def read_study(files: dict[str, Path], subject: str, name: str) -> Dataset:
     np.add.at(means, of_row, recording.values)
     means /= repeats[:, None]
 
-    notes = []
+    notes = list(recording.notes)
     if rows and rows.column("split"):
         test = _given_split(rows, of_row)
     else:

@@ -14,6 +14,7 @@ from vimenc_core.errors import InputError, listing
 MAX_BYTES = 10**9
 _HEADER_LINES = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NUMBER_START = re.compile(r"\W*\d")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -39,6 +40,12 @@ class Table:
         if "" in cells:
             raise InputError(f"{self.path}, line {self.lines[cells.index('')]}: {name!r} is empty.")
         return cells
+
+    def is_text(self, column: int) -> bool:
+        """Whether a column holds words and no cell that even starts as a number."""
+        if any(_NUMBER_START.match(row[column]) for row in self.rows):
+            return False
+        return any(row[column].strip().casefold() not in _MISSING for row in self.rows)
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         """(n_rows, n_columns), with NaN where a value is missing."""

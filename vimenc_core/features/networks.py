@@ -3,7 +3,7 @@
 import pickle
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from filelock import FileLock
@@ -63,11 +63,11 @@ def _from_timm(name: str, path: Path | None, pixels: int) -> Network:
     import timm
 
     try:
-        config = timm.get_pretrained_cfg(name)
+        config: Any = timm.get_pretrained_cfg(name)
     except RuntimeError as error:
         raise InputError(f"Unknown backbone {name!r}: {error}") from error
     size = None
-    options = {}
+    options: dict[str, Any] = {}
     if config.fixed_input_size:
         size = config.input_size[-1]
         # These resample their position embeddings. Part of a patch would be cropped, so it is rounded off.

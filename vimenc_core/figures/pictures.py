@@ -65,8 +65,8 @@ def plot_supports(
             if weight and (f := table["frequency"][feature]):
                 angle, x, y = (table[column][feature] for column in ("orientation", "x", "y"))
                 half = np.array([-0.5, 0.5]) / f
-                style = {"color": RED if weight > 0 else BLUE, "alpha": float(abs(weight))}
-                ax.plot(x - half * np.sin(angle), y + half * np.cos(angle), linewidth=2, **style)
+                shade = RED if weight > 0 else BLUE, float(abs(weight))
+                ax.plot(x - half * np.sin(angle), y + half * np.cos(angle), linewidth=2, color=shade)
         if name in fields:
             ax.add_patch(Circle((fields[name][0], fields[name][1]), fields[name][2], fill=False, color=GREEN))
         ax.set(xlim=(0, 1), ylim=(1, 0), xticks=[], yticks=[], aspect="equal")

@@ -56,8 +56,8 @@ class _VoxelwiseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        dtype = self._dtype if array.dtype.kind == "f" else None
-        return torch.from_numpy(np.require(array, dtype, "CW")).to(get_device(self.device))
+        dtype = self._dtype if array.dtype.kind == "f" else array.dtype
+        return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(get_device(self.device))
 
 
 class RompRegressor(_VoxelwiseRegressor):

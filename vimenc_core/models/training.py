@@ -44,7 +44,7 @@ class NetworkModel(EncodingModel):
         watch: Callable[[Self], None] | None = None,
     ) -> Self:
         """Fit. After each epoch `watch` is shown the model as it stands, and can ask it for predictions."""
-        self._watch = watch
+        self._watch: Callable[[Any], None] | None = watch
         self.networks_: list[dict[str, Any]] = []
         try:
             return super().fit(images, responses, areas)

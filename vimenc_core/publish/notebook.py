@@ -81,7 +81,7 @@ def publish(notebook: NotebookNode, page: Path, files: Path, subject: str | None
 
 def _without_paths(parameters: dict[str, Any]) -> str:
     """The parameters as a published page may show them: the names of files, but not where they lie."""
-    shown = {**parameters, "device": None}
+    shown: dict[str, Any] = {**parameters, "device": None}
     if shown["data"] not in NAMED_SOURCES:
         shown["data"] = Path(shown["data"]).name
     architecture, weights = split_backbone(shown["backbone"])

@@ -63,12 +63,12 @@ def fit_cost(fit: Fit, plan: Plan, n: int, sizes: Profile) -> Cost:
 
 def _network_cost(fit: Fit, plan: Plan, n: int, v: int, sizes: Profile) -> Cost:
     c, side = sizes.net_channels, sizes.net_pixels // 8
-    width = c * side**2
+    width: float = c * side**2
     core = 2 * c * side**2 * (81 * 16 + 9 * c * 5) * (1.5 + 50 / c)
     epochs = sizes.source_epochs
     if fit.sources:
         passed = sum(plan.counts[area] for source in fit.sources for area in source.areas) / 4
-        width = passed if fit.name == "s2v2v" else width * len(fit.sources)  # type: ignore[assignment]
+        width = passed if fit.name == "s2v2v" else width * len(fit.sources)
         core, epochs = 0, 2 * sizes.readout_epochs
     hidden = min(v, sizes.net_hidden or v)
     weights = width * v if fit.keeps_model else (width + v) * hidden

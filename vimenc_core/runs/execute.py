@@ -12,10 +12,11 @@ from vimenc_core.errors import check_choice
 from vimenc_core.features.reuse import reusing
 from vimenc_core.models.table import MODELS
 from vimenc_core.progress import progress, tell
+from vimenc_core.runs.cluster import Cluster, on_cluster
 from vimenc_core.runs.plan import Fit, Plan
 from vimenc_core.runs.run import Run
 from vimenc_core.runs.settings import Settings
-from vimenc_core.runs.workers import Cluster, Task, on_cluster, on_devices, schedule
+from vimenc_core.runs.workers import Task, on_devices, schedule
 
 _VIM1_BYTES = 1e9
 

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import psutil
@@ -25,8 +25,8 @@ def announce(work: Work, profile: str, device_option: str | None) -> None:
     device = get_device(device_option)
     rate = _flops_per_second(device)
 
-    def seconds(sizes: Profile) -> Counter[str]:
-        totals: Counter = Counter({"features": extraction_flops(max(n for *_, n in work), sizes) / rate})
+    def seconds(sizes: Profile) -> dict[str, float]:
+        totals = defaultdict(float, features=extraction_flops(max(n for *_, n in work), sizes) / rate)
         for fit, plan, n_images in work:
             cost = fit_cost(fit, plan, n_images, sizes)
             totals[fit.variant.model] += cost.flops / rate + cost.steps * _SECONDS_PER_STEP
@@ -36,9 +36,9 @@ def announce(work: Work, profile: str, device_option: str | None) -> None:
     tell(f"Planned fits: {len(work)}, on {device_name(device)}")
     for model, count in Counter(fit.variant.model for fit, *_ in work).items():
         tell(f"  {model:<11}{count:>4}   {_in_words(planned[model])}")
-    tell(f"Estimated time with the {profile} profile: {_in_words(planned.total())}.")
+    tell(f"Estimated time with the {profile} profile: {_in_words(sum(planned.values()))}.")
     if profile != "quick":
-        tell(f"With --profile quick: {_in_words(seconds(PROFILES['quick']).total())}.")
+        tell(f"With --profile quick: {_in_words(sum(seconds(PROFILES['quick']).values()))}.")
 
 
 def check_memory(work: Work, profile: str, device_option: str | None) -> None:

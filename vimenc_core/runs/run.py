@@ -104,7 +104,7 @@ class Run:
         def make() -> dict[str, Any]:
             from vimenc_core.runs.fitting import perform, portion
 
-            sources = [partial(self.store.get, self.ensure(source)) for source in fit.sources]
+            sources: list[Any] = [partial(self.store.get, self.ensure(source)) for source in fit.sources]
             tell(f"Fitting {label}")
             model, _, parameters, reselect = fit.variant
             parameters = {**parameters, **self._placement(fit), "profile": self.sizes, "random_state": fit.seed}

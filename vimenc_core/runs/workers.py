@@ -1,4 +1,4 @@
-"""Sending fits to other processes: this machine's GPUs, or a cluster through submitit."""
+"""Sending fits to other processes, in the order that their sources allow."""
 
 import multiprocessing
 import time
@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from vimenc_core.errors import InputError, check_choice
+from vimenc_core.errors import InputError
 from vimenc_core.progress import tell
 from vimenc_core.runs.plan import Fit
 from vimenc_core.runs.run import Run
 from vimenc_core.runs.settings import Settings
-from vimenc_core.store import home
 
 ATTEMPTS = 3
 
@@ -38,19 +37,6 @@ class Task:
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self)
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """What each job asks for. The `local` executor runs the same jobs on this machine."""
-
-    executor: str = "slurm"
-    partition: str | None = None
-    gpus: int = 1
-    minutes: int = 60
-    memory_gb: int = 16
-    cpus: int = 2
-    jobs: int = 16
 
 
 # Starts a task in one of the numbered slots, and returns something with `done`, `result` and `cancel`.
@@ -110,29 +96,3 @@ def on_devices(devices: Sequence[str]) -> Iterator[Submit]:
     finally:
         for pool in pools.values():
             pool.shutdown(cancel_futures=True)
-
-
-def on_cluster(cluster: Cluster) -> Submit:
-    """One job per task. Logs go to `jobs/` beside the store."""
-    import submitit
-
-    check_choice("executor", cluster.executor, ("slurm", "local"))
-    if cluster.executor == "slurm" and submitit.AutoExecutor.which() != "slurm":
-        raise InputError("Slurm's commands are not on this machine's PATH. Run this on a login node.")
-    executor = submitit.AutoExecutor(home() / "jobs", cluster=cluster.executor)
-    executor.update_parameters(name="vimenc", timeout_min=cluster.minutes, mem_gb=cluster.memory_gb)
-    if cluster.executor == "slurm":
-        executor.update_parameters(
-            cpus_per_task=cluster.cpus,
-            slurm_gpus_per_node=cluster.gpus or None,
-            slurm_partition=cluster.partition,
-            slurm_setup=["export HF_HUB_OFFLINE=1"],  # The weights are fetched already; nodes may have no network.
-        )
-
-    def submit(task: Task, slot: int) -> Any:
-        try:
-            return executor.submit(task)
-        except submitit.core.utils.FailedJobError as error:
-            raise InputError(f"Slurm refused the job: {error}") from error
-
-    return submit
