@@ -51,7 +51,8 @@ page.figure(
 # area, so they share the hidden layer. Each voxel then uses the depth that predicts it best.
 
 # %%
-head = run.details("dnn-tl")["networks"][0]
+heads = {network["area"]: network for network in run.details("dnn-tl")["networks"]}
+head = heads[next(iter(run.data.counts))]
 figure = plot_dnn_tl(run.data.test_images[0], run.backbone, list(run.data.counts), head)
 page.figure(
     figure,
