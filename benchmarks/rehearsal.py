@@ -7,30 +7,21 @@ models try five windows. Prints time and peak memory. The results go to a store 
 import os
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
-import psutil
 import torch
 
+from benchmarks.scaling import peak_memory
 from vimenc_core import Run
 from vimenc_core.features.reuse import reusing
 from vimenc_core.models.table import MODELS
+from vimenc_core.runs.plan import Fit
 from vimenc_core.solvers import romp
 
 _pursue = romp._pursue
-peak = 0
-
-
-def watch_memory() -> None:
-    global peak
-    process = psutil.Process()
-    while True:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
 
 
 class FirstBlockOnly:
@@ -44,8 +35,14 @@ class FirstBlockOnly:
         return [part[torch.arange(len(targets)) % len(part)] for part in self.answer]
 
 
+def report(run: Run, fit: Fit) -> None:
+    with peak_memory() as peak:
+        started = time.perf_counter()
+        r = np.nanmean(run.store.get(run.ensure(fit), "held-out")["accuracy"])
+        print(f"| {fit} | {time.perf_counter() - started:.0f} | {peak():.1f} | {r:.3f} |", flush=True)
+
+
 if __name__ == "__main__":
-    threading.Thread(target=watch_memory, daemon=True).start()
     with tempfile.TemporaryDirectory() as home, patch.object(romp, "_pursue", FirstBlockOnly()):
         os.environ["VIMENC_HOME"] = home
         run = Run(*sys.argv[1:], profile="paper")
@@ -55,8 +52,4 @@ if __name__ == "__main__":
             with reusing():
                 for fit in run.plan.everything():
                     if MODELS[fit.variant.model].has_backbone == has_backbone:
-                        peak, started = 0, time.perf_counter()
-                        r = np.nanmean(run.store.get(run.ensure(fit), "held-out")["accuracy"])
-                        print(
-                            f"| {fit} | {time.perf_counter() - started:.0f} | {peak / 1e9:.1f} | {r:.3f} |", flush=True
-                        )
+                        report(run, fit)

@@ -47,7 +47,7 @@ PROFILES = {
         net_rate=0.001,
         source_epochs=50,
         readout_epochs=40,
-        window_grids=(1, 2, 3, 5, 7, 9),
+        window_grids=(1, 2, 3, 5, 8),
         window_side=12,
         window_channels=192,
     ),

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from vimenc_core.correlation import significance_threshold
+from vimenc_core.digests import digest
 from vimenc_core.errors import InputError, check_choice
 from vimenc_core.models.gabornet import GaborNet
 from vimenc_core.models.layers import readout
@@ -54,9 +55,13 @@ class Hierarchical(NetworkModel):
         check_choice("target area", targets[0], present)
         sources = vars(self).pop("_given", None) or self._fit_sources(images, responses, areas, present)
         self.sources_ = [source.model.state() for source in sources]
-        self._prepare(sources, images)
         groups = {area: np.flatnonzero(areas == area) for area in targets}
-        self._learn(images, responses, groups, self.sizes.readout_epochs)
+        self._seen: dict[str, Tensor] = {}  # The sources are frozen, so a fit runs them once on each set of images.
+        try:
+            self._prepare(sources, images)
+            self._learn(images, responses, groups, self.sizes.readout_epochs)
+        finally:
+            del self._seen
 
     def _fit_sources(
         self, images: np.ndarray, responses: Tensor, areas: np.ndarray, present: list[str]
@@ -73,8 +78,19 @@ class Hierarchical(NetworkModel):
             sources.append(Source.validated(model))
         return sources
 
-    def _source_models(self) -> list[Any]:
-        return [restore_model(state, device=self.device) for state in self.sources_]
+    def _from_sources(self, images: np.ndarray) -> Tensor:
+        """What the sources pass on, side by side."""
+        seen, key = getattr(self, "_seen", {}), digest(images)
+        if key not in seen:
+            models = (restore_model(state, device=self.device) for state in self.sources_)
+            seen[key] = torch.cat([self._pass_on(model, images) for model in models], dim=1)
+        return seen[key]
+
+    def _pass_on(self, source: GaborNet, images: np.ndarray) -> Tensor:
+        raise NotImplementedError
+
+    def _inputs(self, images: np.ndarray) -> Tensor:
+        return self._from_sources(images)
 
     def _prepare(self, sources: Sequence[Source], images: np.ndarray) -> None:
         """Learn what `_inputs` needs."""
@@ -89,8 +105,8 @@ class S2F2V(Hierarchical):
 
     name = "s2f2v"
 
-    def _inputs(self, images: np.ndarray) -> Tensor:
-        return torch.cat([model.core_features(images) for model in self._source_models()], dim=1)
+    def _pass_on(self, source: GaborNet, images: np.ndarray) -> Tensor:
+        return source.core_features(images)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -108,11 +124,11 @@ class S2V2V(Hierarchical):
                 f"No voxel of {areas} is predicted above the threshold of {sources[0].threshold:.2f} (the best "
                 f"reaches {best:.2f}), so S2V2V-EM has nothing to pass on. Choose another source, or use S2F2V-EM."
             )
-        predicted = self._predict_sources(images)
-        self.centres_, self.spreads_ = predicted.mean(axis=0), predicted.std(axis=0)
+        predicted = self._from_sources(images)[:, self.passed_]
+        self.centres_, self.spreads_ = predicted.mean(0), predicted.std(0)
 
-    def _predict_sources(self, images: np.ndarray) -> np.ndarray:
-        return np.hstack([model.predict(images) for model in self._source_models()])[:, self.passed_]
+    def _pass_on(self, source: GaborNet, images: np.ndarray) -> Tensor:
+        return self._send(source.predict(images))
 
     def _inputs(self, images: np.ndarray) -> Tensor:
-        return self._send((self._predict_sources(images) - self.centres_) / self.spreads_)
+        return (self._from_sources(images)[:, self.passed_] - self._send(self.centres_)) / self._send(self.spreads_)
