@@ -17,7 +17,9 @@ if __name__ == "__main__":
             folder = Path(scratch) / name
             command = [Path(sys.executable).with_name("vimenc"), "fit", "--device", "cpu", "--out", folder]
             environment = os.environ | {"VIMENC_HOME": str(folder)}
-            return subprocess.Popen([*command, *sys.argv[2:]], env=environment, stderr=subprocess.PIPE, text=True)
+            return subprocess.Popen(
+                [*command, *sys.argv[2:]], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            )
 
         def stored() -> dict[Path, int]:
             return {path: path.stat().st_ino for path in Path(scratch).glob("broken/store/*.safetensors")}

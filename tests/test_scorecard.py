@@ -3,10 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from vimenc_core.analysis import scorecard
+from vimenc_core import Run
+from vimenc_core.analysis import scorecard, xiao
 from vimenc_core.analysis.claims import CLAIMS
 from vimenc_core.analysis.tolerances import Above, Near, Same
 from vimenc_core.data.vim1_facts import USABLE_VOXELS
+from vimenc_core.publish.scoresheet import for_page, with_links
 from vimenc_core.runs.plan import Plan
 
 
@@ -68,6 +70,19 @@ def test_anything_else_is_not_tested_and_says_why(card, options, reason, unteste
     assert (table["verdict test-selected"] == "not tested").tolist() == untested
     assert table["reason"][untested].str.contains(reason).all()
     assert table["command"][untested].str.contains("--data vim-1").all()
+
+
+def test_the_page_gives_both_verdicts_where_they_differ(card):
+    table = for_page(with_links(card()), "planted")[0]
+    assert table["verdict"].tolist() == ["held-out: not reproduced; test-selected: reproduced", "reproduced"]
+
+
+def test_seeds_give_a_mean_and_a_spread(study):
+    run = Run(study, hierarchy="V1,V4", seeds=2)
+    cell = xiao.top_300_table(run, "s2f2v").loc["V1", "V4"]
+    tops = [run.accuracy("s2f2v", target="V4", seed=seed).nlargest(6).mean() for seed in (0, 1)]
+    assert cell["held-out"] == pytest.approx(np.mean(tops))
+    assert cell["SD, held-out"] == pytest.approx(np.std(tops, ddof=1)) and tops[0] != tops[1]
 
 
 def test_every_table_cell_is_a_claim():

@@ -82,6 +82,7 @@ def fit(
     runs = fit_all(settings, subjects or [], cluster)
     if out:
         write_scores(runs, out / "scores.csv")
+    print(f"Every fit is stored in {runs[0].store.folder}")
 
 
 @app.command()

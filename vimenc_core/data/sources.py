@@ -20,7 +20,7 @@ class Source:
     """`demo`, `vim-1`, a copy of vim-1 or a study. Making one reads no responses and downloads nothing."""
 
     def __init__(self, name: str | Path) -> None:
-        self.name = str(name)
+        self.name = name if isinstance(name, str) else str(Path(name).expanduser().absolute())
         path = home() / "vim-1" if self.name == "vim-1" else Path(name).expanduser().absolute()
         self.path = path.parent if path.name in facts.MD5 and path.is_file() else path
         if self.name in NAMED_SOURCES:

@@ -1,15 +1,16 @@
 """`vimenc book`: build in a work folder, and replace the site only when all has gone well."""
 
+import io
 import json
 import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock
+from jupyter_book.cli.main import build
 
 from vimenc_core.errors import InputError
 from vimenc_core.publish.contents import OPTIONS_VARIABLE
@@ -56,13 +57,12 @@ def _render(work: Path, options: dict[str, object]) -> None:
     if unfinished.exists():
         shutil.rmtree(work / "_build", ignore_errors=True)
     unfinished.touch()
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
-    result = subprocess.run(
-        [*command, "build", str(work), "--warningiserror", "--keep-going", "--nitpick", "-q"],
-        env={**os.environ, OPTIONS_VARIABLE: json.dumps(options)},
-        stdout=subprocess.DEVNULL,
-        check=False,
-    )
-    if result.returncode:
-        raise InputError("The book was not built, for the reason above. Any earlier site is as it was.")
+    os.environ[OPTIONS_VARIABLE] = json.dumps(options)
+    try:
+        with redirect_stdout(io.StringIO()):  # Jupyter Book would announce the work folder as the site.
+            build([str(work), "--warningiserror", "--keep-going", "--nitpick", "-q"], standalone_mode=False)
+    except RuntimeError as error:
+        raise InputError("The book was not built, for the reason above. Any earlier site is as it was.") from error
+    finally:
+        del os.environ[OPTIONS_VARIABLE]
     unfinished.unlink()

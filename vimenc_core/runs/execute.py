@@ -41,12 +41,12 @@ def fit_all(settings: Settings, subjects: Sequence[str] = (), cluster: Cluster |
         _preflight(work, settings)
     elif settings.device and not cluster:
         _devices(settings)
-    tell("Backbone: {name}, {weights}".format(**runs[0].backbone))  # Also fetches the weights, before any job.
-
-    tasks = [Task(settings, run.data.subject, fit) for run, fit in missing]
+    backbone = runs[0].backbone  # This fetches the weights, before any job that would need them.
     if not missing:
-        tell("Every fit is in the store.")
-    elif cluster and submit:
+        return runs
+    tell(f"Backbone: {backbone['name']}, {backbone['weights']}")
+    tasks = [Task(settings, run.data.subject, fit) for run, fit in missing]
+    if cluster and submit:
         schedule(tasks, submit, cluster.jobs)
     elif len(devices := _devices(settings)) > 1:
         with on_devices(devices) as submit:

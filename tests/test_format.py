@@ -1,0 +1,27 @@
+"""Models saved by a release open in every later one. Never regenerate `format1/`; migrate it instead."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from vimenc_core import archive, load_model
+from vimenc_core.models.table import MODELS
+
+SAVED = Path(__file__).parent / "format1"
+
+
+def fixed_network():
+    """Weights from a formula, so that no random generator has to stay the same."""
+    network = nn.Sequential(nn.Conv2d(3, 2, 5, 4, bias=False), nn.ReLU())
+    network[0].weight.data = torch.arange(150.0).square().sin().view(2, 3, 5, 5)
+    return network
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.iterdir()), ids=lambda path: path.name)
+def test_format_1_predicts_what_it_did(path):
+    options = {"backbone": fixed_network()} if MODELS[path.name].has_backbone else {}
+    predicted = load_model(path, device="cpu", **options).predict(archive.read(path, "images"))
+    np.testing.assert_allclose(predicted, archive.read(path, "predicted"), atol=5e-3)
