@@ -40,7 +40,16 @@ def _parse(module: str) -> tuple[str, frozenset[str]]:
             node.body = node.body[1:]
         elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("vimenc_core"):
             imported |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
-    return ast.unparse(tree), frozenset(name for name in imported if _source(name).is_file())
+    return repr(_outline(tree)), frozenset(name for name in imported if _source(name).is_file())
+
+
+def _outline(node: Any) -> Any:
+    """A syntax tree in a form that every Python gives alike, which `ast.dump` and `ast.unparse` do not."""
+    if isinstance(node, ast.JoinedStr):
+        return ["f", *(_outline(part) for part in node.values if getattr(part, "value", None) != "")]
+    if isinstance(node, ast.AST):
+        return [type(node).__name__, {name: _outline(v) for name, v in ast.iter_fields(node) if v not in (None, [])}]
+    return [_outline(item) for item in node] if isinstance(node, list) else node
 
 
 def _source(module: str) -> Path:
