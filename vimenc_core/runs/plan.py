@@ -34,7 +34,7 @@ RECOMMENDED = "rf-kernel"
 VENTRAL_STREAM = ("V1", "V2", "V4", "LO")
 MAX_LEVELS = 4  # Pairs of areas grow with the square of this.
 NEEDS_HIERARCHY = (
-    "Hierarchical models need two or more areas in a known order, and this data has {areas}. "
+    "Hierarchical models need two or more areas in a known order. The area labels here are: {areas}. "
     "Give areas in `voxels.csv`, and their order with `--hierarchy`."
 )
 
