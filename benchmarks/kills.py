@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell would have children ignore it.
     n_kills, rng = int(sys.argv[1]), random.Random(0)
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -29,10 +30,10 @@ if __name__ == "__main__":
             before, process = stored(), start("broken")
             if not any("Fitting" in line for line in process.stderr):
                 break
-            time.sleep(rng.expovariate(4))
+            time.sleep(rng.expovariate(6))
             process.send_signal(rng.choice([signal.SIGKILL, signal.SIGINT]))
-            n_started += 1 + process.communicate()[1].count("Fitting")
-            killed += process.returncode != 0
+            n_started += 1 + process.stderr.read().count("Fitting")
+            killed += process.wait() != 0
             assert before.items() <= stored().items(), "A finished result was lost or made again."
         n_started += start("broken").communicate()[1].count("Fitting")
         assert len({(Path(scratch) / name / "scores.csv").read_bytes() for name in ("whole", "broken")}) == 1

@@ -36,6 +36,7 @@ def test_kills_and_a_second_run_change_no_score(backbone, tmp_path):
             [BIN / "vimenc", *arguments, "--out", tmp_path / out], env=env, stderr=subprocess.PIPE, text=True
         )
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell would have children ignore it.
     logs = []
     for sent, delay in ((signal.SIGKILL, 0.07), (signal.SIGINT, 0.02)):
         with start("broken") as process:
@@ -44,7 +45,7 @@ def test_kills_and_a_second_run_change_no_score(backbone, tmp_path):
                 assert logs[-1]
             time.sleep(delay)
             process.send_signal(sent)
-            logs += process.communicate()[1].splitlines()
+            logs += process.stderr.readlines()
         assert process.returncode != 0
     for process in [start("first"), start("second")]:
         logs += process.communicate()[1].splitlines()
