@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -57,6 +58,8 @@ def _render(work: Path, options: dict[str, object]) -> None:
     if unfinished.exists():
         shutil.rmtree(work / "_build", ignore_errors=True)
     unfinished.touch()
+    # That extension inspects every live object, which sets off torch's deprecation notices.
+    warnings.filterwarnings("ignore", module="sphinx_external_toc")
     os.environ[OPTIONS_VARIABLE] = json.dumps(options)
     try:
         with redirect_stdout(io.StringIO()):  # Jupyter Book would announce the work folder as the site.
