@@ -124,11 +124,13 @@ class S2V2V(Hierarchical):
                 f"No voxel of {areas} is predicted above the threshold of {sources[0].threshold:.2f} (the best "
                 f"reaches {best:.2f}), so S2V2V-EM has nothing to pass on. Choose another source, or use S2F2V-EM."
             )
-        predicted = self._from_sources(images)[:, self.passed_]
+        predicted = self._from_sources(images)[:, self._send(self.passed_)]
         self.centres_, self.spreads_ = predicted.mean(0), predicted.std(0)
 
     def _pass_on(self, source: GaborNet, images: np.ndarray) -> Tensor:
         return self._send(source.predict(images))
 
     def _inputs(self, images: np.ndarray) -> Tensor:
-        return (self._from_sources(images)[:, self.passed_] - self._send(self.centres_)) / self._send(self.spreads_)
+        return (self._from_sources(images)[:, self._send(self.passed_)] - self._send(self.centres_)) / self._send(
+            self.spreads_
+        )
