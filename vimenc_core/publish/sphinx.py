@@ -23,13 +23,13 @@ _MATHJAX = "tex-svg-full.js"  # The smaller bundles fetch parts of themselves, w
 def setup(app: Sphinx) -> dict[str, Any]:
     """Run before sphinx-external-toc reads the table of contents."""
     app.connect("config-inited", _prepare, priority=100)
-    app.connect("builder-inited", _drop_extras)
+    app.connect("config-inited", _drop_extras, priority=900)
     return {"parallel_read_safe": True}
 
 
-def _drop_extras(app: Sphinx) -> None:
+def _drop_extras(app: Sphinx, config: Config) -> None:
     """Undo what Jupyter Book always turns on: figure numbers that clash with the papers', and Thebe's scripts."""
-    app.config.numfig = False
+    config.numfig = False
     for listeners in app.events.listeners.values():
         listeners[:] = [item for item in listeners if item.handler.__module__ != "sphinx_thebe"]
 
