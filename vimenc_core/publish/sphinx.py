@@ -30,7 +30,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
 def _drop_extras(app: Sphinx, config: Config) -> None:
     """Undo what Jupyter Book always turns on: figure numbers that clash with the papers', and Thebe's scripts."""
     config.numfig = False
-    for listeners in app.events.listeners.values():
+    for event in ("env-before-read-docs", "doctree-resolved"):
+        listeners = app.events.listeners[event]
         listeners[:] = [item for item in listeners if item.handler.__module__ != "sphinx_thebe"]
 
 
