@@ -70,6 +70,15 @@ def test_planted_fields_are_recovered_in_the_right_place(name, tolerance, plante
     np.testing.assert_allclose(np.stack([details["x"], details["y"]], axis=1)[:4], FIELDS, atol=tolerance)
 
 
+def test_rf_kernel_in_parts_and_with_repeats_still_predicts(planted, backbone, monkeypatch):
+    monkeypatch.setattr("vimenc_core.models.rf_kernel.SHARD", 100)
+    images, responses = planted
+    twice = np.tile(np.arange(200), 2)
+    model = build("rf-kernel", backbone).fit(images[twice], responses[twice])
+    assert [shard["fit"]["duals"].shape[-1] for shard in model.shards_] == [100, 100]
+    assert correlate(model.predict(images[350:]), responses[350:])[:4].min() > 0.6
+
+
 def test_gwp_picks_wavelets_in_the_planted_fields(planted):
     details, table = build("gwp", None).fit(*planted).details(), wavelet_table(4)
     weights = details["weights"].numpy().clip(0) ** 2

@@ -18,8 +18,9 @@ VISUAL_AREAS = ("V1", "V2", "V3", "V4", "LO")
 class Dataset:
     """Images, and the response of each voxel to each.
 
-    Images are `(n, height, width)` or `(n, height, width, 3)`; responses are `(n, n_voxels)`. A voxel that
-    cannot be used keeps its place, with NaN for all its responses and an entry in `reasons`.
+    `train_images` and `test_images` are `(n, height, width)` or `(n, height, width, 3)`. `train_responses` and
+    `test_responses` are `(n, n_voxels)`, and `areas` and `voxels` label their columns. A voxel that cannot be
+    used keeps its place, with NaN for all its responses and an entry in `reasons`.
     """
 
     train_images: np.ndarray

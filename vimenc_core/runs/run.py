@@ -24,7 +24,8 @@ from vimenc_core.store import Store
 class Run:
     """The book's results for one subject. Takes the options of `vimenc book` as keywords.
 
-    Results are asked for by name, with `source`, `target`, `seed`, `noise` and `joint` as in `Plan.fits`.
+    Results are asked for by name. `source` and `target` pick areas, `seed` a training run, `joint` the source
+    trained on all areas, and `noise` the fit to pure noise.
     torch is imported only when something has to be fitted.
     """
 
