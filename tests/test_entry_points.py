@@ -115,3 +115,14 @@ def test_names_stay_text_in_paths_and_spreadsheets():
     assert slug("S1") == "S1" and len({slug(name) for name in ("a/b", "a b", "a-b", "..")}) == 4
     assert not set(slug("../x y")) & set("./ ")
     assert to_csv(pd.DataFrame({"@a": ["=1+1", "V1"], "r": [-0.5, 1]})) == b"'@a,r\n'=1+1,-0.5\nV1,1.0\n"
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="Not a git checkout")
+def test_an_install_from_a_git_url_has_all_of_the_book(tmp_path):
+    options = ["--no-deps", "--no-build-isolation", "--no-compile", "--target", tmp_path]
+    result = command("pip", "install", *options, f"git+{ROOT.as_uri()}")
+    assert result.returncode == 0, result.output
+    contents = (tmp_path / "vimenc_book" / "_toc.yml").read_text().splitlines()
+    pages = [line.split()[-1] for line in contents if "file:" in line or line.startswith("root:")]
+    assert len(pages) > 30 and all(list((tmp_path / "vimenc_book").glob(f"{page}.*")) for page in pages)
+    assert (tmp_path / "vimenc_core" / "publish" / "explorer.html").exists()
