@@ -116,8 +116,7 @@ def dnn_tl(device: torch.device) -> Timing:
         step += timed(partial(network.step, x, targets, mu), 3)[0]
         heads = Heads(x.new_zeros(1, 32, 1024), x.new_zeros(1, 1, 1024), w2[None], x.new_ones(1, 1, 1))
         inputs = (x @ w1)[None], (x @ x.T)[None]
-        for _ in range(3):
-            heads.step(*inputs, torch.arange(32, device=device), targets, mu[None, None], 0.1, 0.003)
+        heads.descend(*inputs, targets, mu[None], [torch.arange(32, device=device)] * 3, True, 0.1, 0.003)
         expected = network(x).detach()
         error = max(error, float((heads.predict(*inputs)[0] - expected).norm() / expected.norm()))
     assert error < 1e-2

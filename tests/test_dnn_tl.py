@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,23 +16,26 @@ from vimenc_core.solvers.descent import Heads, dynamic_weights
 
 
 @pytest.mark.parametrize("in_samples", [True, False])
-def test_descent_equals_ordinary_training(in_samples):
+@pytest.mark.parametrize("share", [0, 0.6, 2])
+def test_descent_equals_ordinary_training(in_samples, share):
     torch.manual_seed(0)
     features, new, responses, first, second = (
         torch.randn(shape, dtype=torch.float64) * scale
         for shape, scale in [((48, 200), 0.07), ((9, 200), 0.07), ((48, 11), 1), ((200, 16), 0.5), ((16, 11), 0.3)]
     )
-    ordinary = baselines.DenseNetwork(first, second, rate=0.1, penalty=0.01)
-    inputs, new_inputs = ((x @ features.T if in_samples else x)[None] for x in (features, new))
+    ordinary = [baselines.DenseNetwork(first, second, rate=0.1, penalty=0.01) for _ in range(2)]
+    inputs, new_inputs = ((x @ features.T if in_samples else x).expand(2, -1, -1) for x in (features, new))
     zeros = first.new_zeros
-    heads = Heads(zeros(1, inputs.shape[2], 16), zeros(1, 1, 16), second[None].clone(), zeros(1, 1, 1) + 1)
+    heads = Heads(zeros(2, inputs.shape[2], 16), zeros(2, 1, 16), second.repeat(2, 1, 1), zeros(2, 1, 1) + 1)
     for _ in range(10):
-        mu = torch.rand(11, dtype=torch.float64)
-        for rows in torch.randperm(48).split(16):
-            ordinary.step(features[rows], responses[rows], mu)
-            start = (features[rows] @ first)[None]
-            heads.step(start, inputs[:, rows], rows if in_samples else None, responses[rows], mu[None, None], 0.1, 0.01)
-    torch.testing.assert_close(heads.predict((new @ first)[None], new_inputs)[0], ordinary(new))
+        # Each network ignores other voxels, and another number of them.
+        mus = torch.rand(2, 11, dtype=torch.float64) * (torch.rand(2, 11) < torch.tensor([[share], [share / 2]]))
+        batches = torch.randperm(48).split(16)
+        for (network, mu), rows in product(zip(ordinary, mus, strict=True), batches):
+            network.step(features[rows], responses[rows], mu)
+        heads.descend((features @ first).expand(2, -1, -1), inputs, responses, mus, batches, in_samples, 0.1, 0.01)
+    predicted = heads.predict((new @ first).expand(2, -1, -1), new_inputs)
+    torch.testing.assert_close(predicted, torch.stack([network(new) for network in ordinary]))
 
 
 @pytest.mark.parametrize("dynamic_loss", [True, False])

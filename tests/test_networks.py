@@ -9,6 +9,7 @@ from tests.support import local_contrast
 from vimenc_core import InputError, make_model
 from vimenc_core.correlation import correlate
 from vimenc_core.data.scenes import dead_leaves
+from vimenc_core.models import layers
 from vimenc_core.models.layers import Core, readout
 from vimenc_core.profiles import PROFILES
 
@@ -32,6 +33,20 @@ def test_outputs_and_gradients_equal_plain_autograd():
     torch.testing.assert_close(*gradients)
     assert [name for name, _ in core.gabor.named_parameters()] == ["omega", "theta", "sigma", "phase"]
     assert all(gradient.abs().min() > 0 for gradient in gradients[0][:4])
+
+
+def test_a_weight_of_several_blocks_equals_plain_autograd(monkeypatch):
+    monkeypatch.setattr(layers, "_block_rows", lambda weight: 4)
+    torch.manual_seed(0)
+    head, inputs = readout(11, 3, None).double(), torch.randn(5, 11, dtype=torch.float64, requires_grad=True)
+    torch.testing.assert_close(ours := head(inputs), plain := baselines.readout_forward(head, inputs))
+    gradients = [torch.autograd.grad(output.square().sum(), [inputs, head[0].weight]) for output in (ours, plain)]
+    torch.testing.assert_close(*gradients)
+
+
+def test_decayed_weights_have_no_subnormal_squares():
+    (squares,) = layers._squares(torch.logspace(-30, 0, 100)[:, None])
+    assert squares.min() >= torch.finfo(torch.float32).tiny
 
 
 @pytest.fixture(scope="module")

@@ -117,6 +117,11 @@ class EncodingModel:
         return np.flatnonzero(~held), np.flatnonzero(held)
 
 
+def shuffled_batches(rng: np.random.Generator, rows: np.ndarray, size: int, device: torch.device) -> list[Tensor]:
+    """One epoch's batches. A last one of two rows or fewer is left out, since two points always correlate."""
+    return [batch for batch in torch.as_tensor(rng.permutation(rows), device=device).split(size) if len(batch) > 2]
+
+
 def to_host(tree: Any) -> Any:
     """Move what has been learned out of a GPU's memory, which the next step needs."""
     if isinstance(tree, dict):

@@ -13,7 +13,7 @@ from vimenc_core.correlation import best_candidate, correlate, significance_thre
 from vimenc_core.errors import InputError
 from vimenc_core.features.reuse import reuse
 from vimenc_core.features.scaling import apply_scaling, fit_scaling
-from vimenc_core.models.base import calibrate, to_host
+from vimenc_core.models.base import calibrate, shuffled_batches, to_host
 from vimenc_core.models.pretrained import LayerwiseModel
 from vimenc_core.progress import progress
 from vimenc_core.solvers.descent import Heads, dynamic_weights
@@ -117,7 +117,7 @@ class DNNTL(LayerwiseModel):
         in_samples = self.bases_[0]["samples"] is not None
         measured = validation_targets.cpu().numpy()
         threshold = significance_threshold(len(measured))
-        mu = start.new_ones(n_layers, 1, n_voxels)
+        mu = start.new_ones(n_layers, n_voxels)
         rng = np.random.default_rng(self.random_state)
         history = []
 
@@ -127,13 +127,11 @@ class DNNTL(LayerwiseModel):
             return predicted, self._send(r.astype(np.float32))
 
         for epoch in progress(range(self.sizes.tl_epochs), f"DNN-TL {area}"):
-            for rows in self._send(rng.permutation(n_images)).split(self.batch_size):
-                if len(rows) > 2:  # Two points always correlate perfectly.
-                    batch = start[:, rows], inputs[:, rows], rows if in_samples else None, targets[rows]
-                    heads.step(*batch, mu, self.learning_rate, self.penalty)
+            batches = shuffled_batches(rng, np.arange(n_images), self.batch_size, self._device)
+            heads.descend(start, inputs, targets, mu, batches, in_samples, self.learning_rate, self.penalty)
             r = score(heads)[1]
             if self.dynamic_loss:
-                mu = dynamic_weights(r, threshold)[:, None]
+                mu = dynamic_weights(r, threshold)
             history.append(r.mean(1).cpu().numpy())
             best_epochs = np.argmax(history, axis=0)
             for depth in np.flatnonzero(best_epochs == epoch):

@@ -1,6 +1,7 @@
 """The core and the readouts of Xiao et al. 2022, as torch modules."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -81,32 +82,44 @@ class SquaredLinear(nn.Module):
 
 
 class _SquaredProduct(torch.autograd.Function):
-    """`inputs @ weight**2`, without the four temporaries of the weight's size that autograd would make."""
+    """`inputs @ weight**2`, without the four temporaries of the weight's size that autograd would make.
+
+    The products are transposed, because BLAS is faster with the weight, the large matrix, on the left.
+    """
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(inputs, weight)
-        outputs = inputs.new_zeros(len(inputs), weight.shape[1])
-        for rows in _row_blocks(weight):
-            outputs.addmm_(inputs[:, rows], weight[rows].square())
-        return outputs
+        columns = inputs.T.contiguous()
+        ctx.save_for_backward(columns, weight)
+        outputs = inputs.new_zeros(weight.shape[1], len(inputs))
+        for squares, factors in zip(_squares(weight), columns.split(_block_rows(weight)), strict=True):
+            outputs.addmm_(squares.T, factors)
+        return outputs.T.contiguous()
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor]:
-        (inputs, weight), (gradient,) = ctx.saved_tensors, gradients
-        for_inputs = torch.empty_like(inputs) if ctx.needs_input_grad[0] else None
-        for_weight = torch.empty_like(weight)
-        doubled = 2 * gradient
-        for rows in _row_blocks(weight):
-            torch.mm(inputs[:, rows].T, doubled, out=for_weight[rows]).mul_(weight[rows])
-            if for_inputs is not None:
-                for_inputs[:, rows] = gradient @ weight[rows].square().T
-        return for_inputs, for_weight
+        (columns, weight), (gradient,) = ctx.saved_tensors, gradients
+        for_weight, doubled = torch.empty_like(weight), 2 * gradient
+        step = _block_rows(weight)
+        for block, factors, out in zip(*(part.split(step) for part in (weight, columns, for_weight)), strict=True):
+            torch.mm(factors, doubled, out=out).mul_(block)
+        if not ctx.needs_input_grad[0]:
+            return None, for_weight
+        transposed = gradient.T.contiguous()
+        return torch.cat([squares @ transposed for squares in _squares(weight)]).T.contiguous(), for_weight
 
 
-def _row_blocks(weight: Tensor) -> list[slice]:
-    step = max(1, (2**22 if weight.is_cpu else 2**26) // weight.shape[1])
-    return [slice(start, start + step) for start in range(0, len(weight), step)]
+def _block_rows(weight: Tensor) -> int:
+    return max(1, (2**22 if weight.is_cpu else 2**26) // weight.shape[1])
+
+
+def _squares(weight: Tensor) -> Iterator[Tensor]:
+    """The square of each block of rows. Each overwrites the last, so that they stay in the cache."""
+    blocks = weight.split(_block_rows(weight))
+    # Weight decay takes most weights below 1e-19. Their squares would be subnormal, which Intel CPUs
+    # multiply in microcode, so they get a floor that is far too small to show in any sum.
+    room, floor = torch.empty_like(blocks[0]), torch.full_like(weight[0], 1e-24)
+    return (torch.addcmul(floor, block, block, out=room[: len(block)]) for block in blocks)
 
 
 class Shift(nn.Module):

@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from vimenc_core.correlation import correlate
 from vimenc_core.errors import InputError
-from vimenc_core.models.base import EncodingModel, calibrate
+from vimenc_core.models.base import EncodingModel, calibrate, shuffled_batches
 from vimenc_core.progress import progress
 
 _FIRST_OUTPUT_SD = 0.02
@@ -117,13 +117,12 @@ class NetworkModel(EncodingModel):
             first_outputs = network(inputs[train[: self.batch_size]]).std(0).mean()
             spread = self.noise * (first_outputs / _FIRST_OUTPUT_SD).clamp_max(1)
         while True:
-            for rows in self._send(rng.permutation(train)).split(self.batch_size):
-                if len(rows) > 2:  # Two points always correlate perfectly.
-                    predicted = network(inputs[rows])
-                    noise = torch.randn(predicted.shape, generator=generator, device=self._device)
-                    cubed_correlation_loss(predicted + spread * noise, targets[rows]).backward()
-                    optimiser.step()
-                    optimiser.zero_grad()
+            for rows in shuffled_batches(rng, train, self.batch_size, self._device):
+                predicted = network(inputs[rows])
+                noise = torch.randn(predicted.shape, generator=generator, device=self._device)
+                cubed_correlation_loss(predicted + spread * noise, targets[rows]).backward()
+                optimiser.step()
+                optimiser.zero_grad()
             with torch.no_grad():
                 predicted = network(inputs[validation])
             if not predicted.isfinite().all():

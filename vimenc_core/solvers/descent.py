@@ -6,7 +6,8 @@ any number of steps it equals `shrink * (W0 + X.T @ A)`, and the hidden units' i
 depend on the number of features.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -29,25 +30,44 @@ class Heads:
         """(n_networks, n_images, n_voxels). A correlation ignores the output's bias, so there is none."""
         return (self.hidden(start, inputs) * self.shrink) @ self.second
 
-    def step(
+    def descend(
         self,
         start: Tensor,
         inputs: Tensor,
-        rows: Tensor | None,
         responses: Tensor,
         voxel_weights: Tensor,
+        batches: Iterable[Tensor],
+        in_samples: bool,
         rate: float,
         penalty: float,
     ) -> None:
-        """Descend once on a batch. `rows` are its places in `A`; None means that `inputs` are features.
+        """Take one step for each batch of rows. `in_samples` says that `inputs` is `K` and not `X`.
 
-        `responses` is (batch, n_voxels), and `voxel_weights`, Eq. 1's mu, is (n_networks, 1, n_voxels).
+        `responses` is (n_images, n_voxels), and `voxel_weights`, Eq. 1's mu, is (n_networks, n_voxels).
         """
+        # A voxel of weight 0 has no gradient, and Eq. 2 gives that weight to nearly half of them.
+        weights, voxels = voxel_weights.topk(int((voxel_weights > 0).sum(1).max()), dim=1)
+        places = voxels[:, None].expand(-1, self.second.shape[1], -1)
+        part = replace(self, second=self.second.gather(2, places))
+        for rows in batches:
+            batch = inputs.index_select(1, rows)
+            targets = responses[rows][None].take_along_dim(voxels[:, None], dim=2)
+            ascent = part._step(start.index_select(1, rows), batch, targets, weights[:, None], rate, penalty)
+            if in_samples:
+                self.first.index_add_(1, rows, ascent, alpha=rate)
+            else:
+                self.first.baddbmm_(batch.mT, ascent, alpha=rate)
+        self.second.scatter_(2, places, part.second)
+
+    def _step(
+        self, start: Tensor, inputs: Tensor, responses: Tensor, voxel_weights: Tensor, rate: float, penalty: float
+    ) -> Tensor:
+        """Update all but `first`, and return the direction in which its output should move."""
         hidden = self.hidden(start, inputs)
         centred = hidden - hidden.mean(1, keepdim=True)
         predicted = (centred * self.shrink) @ self.second
-        targets = responses - responses.mean(0)
-        targets *= targets.square().sum(0).add_(EPSILON).rsqrt_()
+        targets = responses - responses.mean(1, keepdim=True)
+        targets *= targets.square().sum(1, keepdim=True).add_(EPSILON).rsqrt_()
         gain = predicted.square().sum(1, keepdim=True).add_(EPSILON).rsqrt_()
         predicted *= gain
         r = (predicted * targets).sum(1, keepdim=True)
@@ -58,11 +78,7 @@ class Heads:
         self.shrink *= 1 - 2 * rate * penalty
         self.first_bias.add_(hidden_ascent.sum(1, keepdim=True), alpha=rate)
         self.second.baddbmm_((centred / self.shrink).mT, ascent, alpha=rate)
-        hidden_ascent /= self.shrink
-        if rows is None:
-            self.first.baddbmm_(inputs.mT, hidden_ascent, alpha=rate)
-        else:
-            self.first[:, rows] += rate * hidden_ascent
+        return hidden_ascent.div_(self.shrink)
 
 
 EPSILON = 1e-12  # Keeps the correlation of a constant batch at 0.
