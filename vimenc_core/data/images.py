@@ -1,10 +1,14 @@
 """A study's images: a folder, a zip or an array."""
 
+import io
+import os
 import re
+import threading
 import unicodedata
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -18,6 +22,8 @@ from vimenc_core.progress import progress
 
 MAX_SIDE = 256  # Larger files are shrunk as they are read: no model looks at more.
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif"}
+_THREADS = min(os.cpu_count() or 1, 8)  # Each can hold a camera's whole frame.
+_READING = threading.Lock()  # A zip's members share one file position.
 
 
 def natural_key(name: str) -> list[Any]:
@@ -90,15 +96,20 @@ class ImageSet:
             return _checked(self._array[chosen], str(self.path))
         names = [self.names[place] for place in chosen]
         images, sizes = [], []
-        for name in progress(names, "Reading images"):
-            image, size = self._decode(name)
-            images.append(image)
-            sizes.append(size)
-            if size != sizes[0]:
-                raise InputError(
-                    f"{self.path}: {name} is {size[0]} x {size[1]} pixels, but {names[0]} is "
-                    f"{sizes[0][0]} x {sizes[0][1]}. Save all images at the size that they had on the screen."
-                )
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            for name, (image, size) in zip(
+                progress(names, "Reading images"), pool.map(self._decode, names), strict=True
+            ):
+                images.append(image)
+                sizes.append(size)
+                if size != sizes[0]:
+                    raise InputError(
+                        f"{self.path}: {name} is {size[0]} x {size[1]} pixels, but {names[0]} is "
+                        f"{sizes[0][0]} x {sizes[0][1]}. Save all images at the size that they had on the screen."
+                    )
+        finally:
+            pool.shutdown(cancel_futures=True)
         if any(image.dtype != np.uint8 for image in images):
             images = [as_float(image) for image in images]
         if any(image.ndim == 3 for image in images):
@@ -107,7 +118,9 @@ class ImageSet:
 
     def _decode(self, name: str) -> tuple[np.ndarray, tuple[int, int]]:
         try:
-            with self._files[name].open("rb") as file, Image.open(file) as opened:
+            with _READING:
+                content = self._files[name].read_bytes()
+            with Image.open(io.BytesIO(content)) as opened:
                 n_frames = 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
                 image = ImageOps.exif_transpose(opened)
         except (OSError, SyntaxError, zipfile.BadZipFile, Image.DecompressionBombError) as error:
@@ -120,11 +133,11 @@ class ImageSet:
         elif image.has_transparency_data:
             grey = Image.new("RGBA", size, (128, 128, 128))
             image = Image.alpha_composite(grey, image.convert("RGBA")).convert("RGB")
-        elif image.mode != "L":
+        elif image.mode not in ("L", "RGB"):
             image = image.convert("RGB")
         image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.BILINEAR, reducing_gap=None)
         pixels = np.asarray(image)
-        is_grey = pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :-1]).all()
+        is_grey = pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., i]) for i in (1, 2))
         return (pixels[..., 0] if is_grey else pixels), size
 
 

@@ -29,6 +29,7 @@ def execute(source: Path, options: dict[str, Any]) -> NotebookNode:
                 parameters,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",  # Asked politely, ipykernel often hangs for three seconds.
                 extra_arguments=["--HistoryManager.enabled=False", "--log-level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
