@@ -1,36 +1,16 @@
 """Time and memory at ten times the voxels and ten times the images: `python -m benchmarks.scaling`."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from multiprocessing import get_context
 
 import numpy as np
-import psutil
 
+from benchmarks.measuring import peak_memory
 from vimenc_core import make_model
 from vimenc_core.models.table import MODELS
 
 SIZES = {"300 images, 500 voxels": (300, 500), "10 x voxels": (300, 5000), "10 x images": (3000, 500)}
-
-
-@contextmanager
-def peak_memory() -> Iterator[Callable[[], float]]:
-    """Yields a function that gives this process's greatest size so far within the block, in gigabytes."""
-    process, stop = psutil.Process(), threading.Event()
-    samples = [process.memory_info().rss]
-
-    def sample() -> None:
-        while not stop.wait(0.02):
-            samples.append(process.memory_info().rss)
-
-    threading.Thread(target=sample).start()
-    try:
-        yield lambda: max(samples) / 1e9
-    finally:
-        stop.set()
 
 
 def measure(name: str) -> list[str]:

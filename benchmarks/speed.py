@@ -6,9 +6,7 @@ is timed on a part of the work, which is the same for every voxel or step, and s
 
 import argparse
 import copy
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,38 +15,27 @@ import numpy as np
 import torch
 from himalaya.kernel_ridge import KernelRidgeCV
 from torch import Tensor, nn
+from torchvision.models import alexnet
 
 from benchmarks import baselines
-from vimenc_core import RompRegressor, VoxelRidge
+from benchmarks.measuring import timed
+from vimenc_core import RompRegressor, VoxelRidge, simulate
 from vimenc_core.analysis.nulls import permuted_correlations
 from vimenc_core.correlation import correlate
 from vimenc_core.data.scenes import dead_leaves
 from vimenc_core.devices import device_name, get_device
 from vimenc_core.features.gabor import gabor_features
 from vimenc_core.features.reuse import reusing
+from vimenc_core.features.scaling import apply_scaling, fit_scaling
 from vimenc_core.models.dnn_tl import DNNTL, glorot
 from vimenc_core.models.layers import Core, readout
 from vimenc_core.models.training import cubed_correlation_loss
-from vimenc_core.profiles import PROFILES
 from vimenc_core.solvers.descent import Heads
 
 AREAS = {"V1": 1294, "V2": 2083, "V3": 1790, "V4": 1535, "LO": 928}
-ALEXNET = (46_656, 32_448, 64_896, 43_264, 9216, 4096, 4096, 1000)
 N, N_VOXELS, STEPS = 1750, sum(AREAS.values()), 26
 RNG = np.random.default_rng(0)
 Timing = tuple[float, float, str]  # Ours, the other's, and how well they agree.
-
-
-def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    """The best time, and the result."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
-    return min(times), result
 
 
 def regression(n_features: int, n_voxels: int) -> tuple[np.ndarray, np.ndarray]:
@@ -92,25 +79,20 @@ def romp(device: torch.device) -> Timing:
 
 
 def dnn_tl(device: torch.device) -> Timing:
-    """DNN-TL, 80 networks, 30 epochs, from one | eager PyTorch, timed on 3 steps per depth"""
-    layers = [torch.randn(N, width) for width in ALEXNET]
-
-    @dataclass(kw_only=True, eq=False)
-    class OnGivenFeatures(DNNTL):
-        def _features(self, images: np.ndarray, n_layers: int | None = None) -> list[Tensor]:
-            return layers
-
-    images, y = RNG.integers(0, 256, (N, 4, 4), dtype=np.uint8), torch.randn(N, N_VOXELS)
-    areas = np.repeat(list(AREAS), list(AREAS.values()))
-    model = partial(OnGivenFeatures, profile=replace(PROFILES["paper"], tl_epochs=1), device=str(device))
+    """DNN-TL, 80 networks, to the end | eager PyTorch, timed on 3 steps per depth"""
+    # How many voxels Eq. 2 leaves out, and when training stops, depend on the responses. So these are realistic.
+    data = simulate(counts=AREAS, images=dead_leaves(N + 120))
+    model = partial(DNNTL, backbone=alexnet(), device=str(device))
     with reusing():
-        first, _ = timed(lambda: model().fit(images, y, areas))
-        epoch, _ = timed(lambda: model(dynamic_loss=False).fit(images, y, areas))
+        layers = model()._features(data.train_images)  # Both sides start from these.
+        arrays = data.train_images, data.train_responses, data.areas
+        ours, models = timed(lambda: [model(dynamic_loss=loss).fit(*arrays) for loss in (True, False)])
+    epochs = sum(len(network["history"]) for fitted in models for network in fitted.networks_)
 
     step, error = 0.0, 0.0
-    targets = y[:32, : N_VOXELS // 5].to(device)
+    targets = torch.randn(32, N_VOXELS // 5, device=device)
     for layer in layers:
-        x = (layer[:32] / layer.shape[1] ** 0.5).to(device)
+        x = apply_scaling(layer[:32], fit_scaling(layer[:128])).to(device)
         w1, w2, mu = glorot(x.shape[1], 1024, 0).to(device), glorot(1024, N_VOXELS // 5, 1).to(device), targets[0] ** 0
         network = baselines.DenseNetwork(w1, w2)
         step += timed(partial(network.step, x, targets, mu), 3)[0]
@@ -120,7 +102,7 @@ def dnn_tl(device: torch.device) -> Timing:
         expected = network(x).detach()
         error = max(error, float((heads.predict(*inputs)[0] - expected).norm() / expected.norm()))
     assert error < 1e-2
-    return first - epoch + 2 * 30 * epoch, step * 51 * 30 * 10, f"predictions within {error:.0e}"
+    return ours, step * 51 * epochs, f"predictions within {error:.0e}"
 
 
 def _adam_steps(network: nn.Module, forward: Callable[[], Tensor], targets: Tensor, fused: bool) -> tuple[float, float]:

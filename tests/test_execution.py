@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.support import BIN, command, write_study
+from tests.support import BIN, ROOT, command, write_study
 from vimenc_core import InputError, Run, simulate
 from vimenc_core.data.scenes import dead_leaves
 from vimenc_core.runs import cluster, preflight, workers
@@ -119,3 +119,8 @@ def test_too_little_memory_or_disk_is_refused_first(monkeypatch):
         preflight.check_memory(work, "paper", "cpu")
     with pytest.raises(InputError, match="GB of disk"):
         preflight.check_disk(work, "paper")
+
+
+def test_every_model_keeps_a_gpus_rules_of_placement(study, backbone, fresh_home, tmp_path):
+    result = command("python", "-m", "tests.placement", study, backbone, tmp_path / "model", cwd=ROOT)
+    assert result.returncode == 0, result.output
