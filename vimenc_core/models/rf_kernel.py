@@ -73,8 +73,13 @@ class RFKernel(WindowedModel):
 
     def _kernels(self, new: dict[str, Tensor], samples: dict[str, Any]) -> Iterator[Tensor]:
         """Every kind of kernel under every window, (n_new, n_samples)."""
+
+        def joined(grids: dict[str, Any], groups: tuple[str, ...]) -> Tensor:
+            return torch.cat([self._send(grids[name]) for name in groups], dim=2).float()
+
         for groups, gaussian in _KINDS:
-            x, y = (torch.cat([self._send(grids[name]) for name in groups], dim=2).float() for grids in (new, samples))
+            x = joined(new, groups)
+            y = x if samples is new else joined(samples, groups)
             products = x @ y.mT  # One kernel per position; a window only weights them.
             powers = x.norm(dim=2).square(), y.norm(dim=2).square()
             for windows in self._windows.split(16):
@@ -86,7 +91,7 @@ class RFKernel(WindowedModel):
                     # Distances position by position and after pooling count alike.
                     exponent = _closeness(kernel, window @ powers[0], window @ powers[1])
                     yield (exponent.add_(_closeness(a @ b.T, a.square().sum(1), b.square().sum(1))).div_(8).exp_())
-            del products  # Gigabytes, which would otherwise live on beside the next kind's.
+            del products, x, y  # Gigabytes, which would otherwise live on beside the next kind's.
 
     def _predict(self, images: np.ndarray) -> Tensor:
         grids = self._grids(images)
