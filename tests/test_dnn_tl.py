@@ -17,24 +17,25 @@ from vimenc_core.solvers.descent import Heads, dynamic_weights
 
 @pytest.mark.parametrize("in_samples", [True, False])
 @pytest.mark.parametrize("share", [0, 0.6, 2])
-def test_descent_equals_ordinary_training(in_samples, share):
+def test_descent_equals_ordinary_training(in_samples, share, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)  # The three networks then make two groups.
     torch.manual_seed(0)
     features, new, responses, first, second = (
         torch.randn(shape, dtype=torch.float64) * scale
         for shape, scale in [((48, 200), 0.07), ((9, 200), 0.07), ((48, 11), 1), ((200, 16), 0.5), ((16, 11), 0.3)]
     )
-    ordinary = [baselines.DenseNetwork(first, second, rate=0.1, penalty=0.01) for _ in range(2)]
-    inputs, new_inputs = ((x @ features.T if in_samples else x).expand(2, -1, -1) for x in (features, new))
+    ordinary = [baselines.DenseNetwork(first, second, rate=0.1, penalty=0.01) for _ in range(3)]
+    inputs, new_inputs = ((x @ features.T if in_samples else x).expand(3, -1, -1) for x in (features, new))
     zeros = first.new_zeros
-    heads = Heads(zeros(2, inputs.shape[2], 16), zeros(2, 1, 16), second.repeat(2, 1, 1), zeros(2, 1, 1) + 1)
-    for _ in range(10):
+    heads = Heads(zeros(3, inputs.shape[2], 16), zeros(3, 1, 16), second.repeat(3, 1, 1), zeros(3, 1, 1) + 1)
+    for _ in range(4):
         # Each network ignores other voxels, and another number of them.
-        mus = torch.rand(2, 11, dtype=torch.float64) * (torch.rand(2, 11) < torch.tensor([[share], [share / 2]]))
-        batches = torch.randperm(48).split(16)
+        mus = torch.rand(3, 11, dtype=torch.float64) * (torch.rand(3, 11) < share / torch.tensor([[1], [2], [3]]))
+        batches = list(torch.randperm(48).split(7))
         for (network, mu), rows in product(zip(ordinary, mus, strict=True), batches):
             network.step(features[rows], responses[rows], mu)
-        heads.descend((features @ first).expand(2, -1, -1), inputs, responses, mus, batches, in_samples, 0.1, 0.01)
-    predicted = heads.predict((new @ first).expand(2, -1, -1), new_inputs)
+        heads.descend((features @ first).expand(3, -1, -1), inputs, responses, mus, batches, in_samples, 0.1, 0.01)
+    predicted = heads.predict((new @ first).expand(3, -1, -1), new_inputs)
     torch.testing.assert_close(predicted, torch.stack([network(new) for network in ordinary]))
 
 

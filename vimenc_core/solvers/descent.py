@@ -6,11 +6,13 @@ any number of steps it equals `shrink * (W0 + X.T @ A)`, and the hidden units' i
 depend on the number of features.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+
+EPSILON = 1e-12  # Keeps the correlation of a constant batch at 0.
+_BATCHES_AT_ONCE = 6
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Heads:
         inputs: Tensor,
         responses: Tensor,
         voxel_weights: Tensor,
-        batches: Iterable[Tensor],
+        batches: list[Tensor],
         in_samples: bool,
         rate: float,
         penalty: float,
@@ -45,19 +47,31 @@ class Heads:
 
         `responses` is (n_images, n_voxels), and `voxel_weights`, Eq. 1's mu, is (n_networks, n_voxels).
         """
-        # A voxel of weight 0 has no gradient, and Eq. 2 gives that weight to nearly half of them.
-        weights, voxels = voxel_weights.topk(int((voxel_weights > 0).sum(1).max()), dim=1)
-        places = voxels[:, None].expand(-1, self.second.shape[1], -1)
-        part = replace(self, second=self.second.gather(2, places))
-        for rows in batches:
-            batch = inputs.index_select(1, rows)
-            targets = responses[rows][None].take_along_dim(voxels[:, None], dim=2)
-            ascent = part._step(start.index_select(1, rows), batch, targets, weights[:, None], rate, penalty)
-            if in_samples:
-                self.first.index_add_(1, rows, ascent, alpha=rate)
-            else:
-                self.first.baddbmm_(batch.mT, ascent, alpha=rate)
-        self.second.scatter_(2, places, part.second)
+        # On a CPU, about one network per thread goes through all the batches while its weights are in the cache.
+        size = max(2, torch.get_num_threads()) if start.is_cpu else len(start)
+        for group in _slices(len(start), size):
+            heads = Heads(**{name: value[group] for name, value in vars(self).items()})
+            # A voxel of weight 0 has no gradient, and Eq. 2 gives that weight to nearly half of them.
+            mu, voxels = voxel_weights[group, None].topk(int((voxel_weights[group] > 0).sum(1).max()))
+            places = voxels.expand(-1, heads.second.shape[1], -1)
+            second = heads.second.gather(2, places)
+            # A few batches make a small problem of the same kind, with its own A and K. So the large A is
+            # read and written once for all of them.
+            for span in _slices(len(batches), _BATCHES_AT_ONCE):
+                rows, sizes = torch.cat(batches[span]), [len(batch) for batch in batches[span]]
+                block = inputs[group].index_select(1, rows)
+                reached = start[group].index_select(1, rows).baddbmm_(block, heads.first)
+                gram = block.index_select(2, rows) if in_samples else block @ block.mT
+                targets = responses[rows].expand(len(mu), -1, -1).gather(2, voxels.expand(-1, len(rows), -1))
+                small = replace(heads, first=torch.zeros_like(reached), second=second)
+                by_batch = (part.split(sizes, dim=1) for part in (small.first, reached, gram, targets))
+                for change, own_start, own_gram, own_targets in zip(*by_batch, strict=True):
+                    change.add_(small._step(own_start, own_gram, own_targets, mu, rate, penalty), alpha=rate)
+                if in_samples:
+                    heads.first.index_add_(1, rows, small.first)
+                else:
+                    heads.first.baddbmm_(block.mT, small.first)
+            heads.second.scatter_(2, places, second)
 
     def _step(
         self, start: Tensor, inputs: Tensor, responses: Tensor, voxel_weights: Tensor, rate: float, penalty: float
@@ -81,7 +95,8 @@ class Heads:
         return hidden_ascent.div_(self.shrink)
 
 
-EPSILON = 1e-12  # Keeps the correlation of a constant batch at 0.
+def _slices(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def dynamic_weights(validation_r: Tensor, threshold: float) -> Tensor:
