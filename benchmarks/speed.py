@@ -23,7 +23,7 @@ from vimenc_core import RompRegressor, VoxelRidge, simulate
 from vimenc_core.analysis.nulls import permuted_correlations
 from vimenc_core.correlation import correlate
 from vimenc_core.data.scenes import dead_leaves
-from vimenc_core.devices import device_name, get_device
+from vimenc_core.devices import device_name, fast_products, get_device
 from vimenc_core.features.gabor import gabor_features
 from vimenc_core.features.reuse import reusing
 from vimenc_core.features.scaling import apply_scaling, fit_scaling
@@ -67,15 +67,15 @@ def ridge(device: torch.device) -> Timing:
 
 
 def romp(device: torch.device) -> Timing:
-    """RompRegressor, 43,264 features | a NumPy loop, timed on 40 voxels"""
+    """RompRegressor, 43,264 features | a NumPy loop, timed on 200 voxels"""
     x, y = (values[:N] for values in regression(43_264, N_VOXELS))
     ours, _ = timed(lambda: RompRegressor(100, device=str(device)).fit(x, y))
-    setup, _ = timed(lambda: baselines.romp(x, y[:, :0], 100))
-    theirs, expected = timed(lambda: baselines.romp(x, y[:, :40], 100))
-    found = RompRegressor(100, device=str(device)).fit(x, y[:, :40]).coef_
+    setup, _ = timed(lambda: baselines.romp(x, y[:, :0], 100), 3)
+    theirs, expected = timed(lambda: baselines.romp(x, y[:, :200], 100))
+    found = RompRegressor(100, device=str(device)).fit(x, y[:, :200]).coef_
     same = np.sum(((found != 0) == (expected != 0)).all(axis=1))
-    assert same >= 38  # float32 can break a near tie either way.
-    return ours, setup + (theirs - setup) * N_VOXELS / 40, f"{same} of 40 supports identical"
+    assert same >= 195  # float32 can break a near tie either way.
+    return ours, setup + (theirs - setup) * N_VOXELS / 200, f"{same} of 200 supports identical"
 
 
 def dnn_tl(device: torch.device) -> Timing:
@@ -114,7 +114,7 @@ def _adam_steps(network: nn.Module, forward: Callable[[], Tensor], targets: Tens
         optimiser.zero_grad()
         return loss.item()
 
-    return timed(step, 4)
+    return timed(step, STEPS)
 
 
 def _networks(device: torch.device, frozen: bool) -> Timing:
@@ -122,8 +122,9 @@ def _networks(device: torch.device, frozen: bool) -> Timing:
     images, targets = torch.randn(64, 128, 128, device=device), torch.randn(64, n_voxels, device=device)
     fast = nn.Sequential(Core(128).requires_grad_(not frozen), readout(32_768, n_voxels, n_voxels if frozen else None))
     plain = copy.deepcopy(fast.to(device))
-    once, features = timed(lambda: fast[0](images).detach(), 2)
-    ours, loss = _adam_steps(fast, lambda: fast[1](features) if frozen else fast(images), targets, fused=True)
+    with fast_products(device):  # As `fit` does.
+        once, features = timed(lambda: fast[0](images).detach(), 2)
+        ours, loss = _adam_steps(fast, lambda: fast[1](features) if frozen else fast(images), targets, fused=True)
     theirs, expected = _adam_steps(
         plain, lambda: baselines.readout_forward(plain[1], baselines.core_forward(plain[0], images)), targets, False
     )
@@ -133,12 +134,12 @@ def _networks(device: torch.device, frozen: bool) -> Timing:
 
 
 def gabornet(device: torch.device) -> Timing:
-    """GaborNet-VE, one epoch for V2, from 4 steps | eager float32 PyTorch"""
+    """GaborNet-VE, one epoch for V2 | eager float32 PyTorch"""
     return _networks(device, frozen=False)
 
 
 def s2f2v(device: torch.device) -> Timing:
-    """S2F2V readout for V4, 40 epochs, from 4 steps | eager, running the frozen core each step"""
+    """S2F2V readout for V4, 40 epochs, from one | eager, running the frozen core each step"""
     return _networks(device, frozen=True)
 
 

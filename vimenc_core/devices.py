@@ -1,5 +1,8 @@
 """Choosing a device, and working within its memory and its operations."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import psutil
 import torch
 from torch import Tensor
@@ -42,3 +45,22 @@ def block_size(bytes_each: int, device: torch.device) -> int:
 def for_linalg(matrix: Tensor) -> Tensor:
     """Move a matrix to where it can be factorised: Apple GPUs lack float64 and most of `torch.linalg`."""
     return matrix.cpu() if matrix.device.type == "mps" else matrix
+
+
+@contextmanager
+def fast_products(device: torch.device) -> Iterator[None]:
+    """On AMD CPUs with AVX-512, give float32 matrix products to oneDNN, which is twice as fast there as MKL.
+
+    torch's only switch for that also allows rounding to bfloat16. oneDNN rounds only on a CPU with AMX, so
+    the products keep their precision.
+    """
+    cpu = torch.cpu.get_capabilities()  # Only AMD has SSE4a.
+    if device.type != "cpu" or not (cpu.get("sse4a") and cpu.get("avx512_f")) or cpu.get("amx_tile"):
+        yield
+        return
+    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, products.fp32_precision = products.fp32_precision, "bf16"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from vimenc_core import archive
-from vimenc_core.devices import get_device
+from vimenc_core.devices import fast_products, get_device
 from vimenc_core.errors import InputError
 from vimenc_core.pixels import check_images, identities
 from vimenc_core.profiles import MIN_TRAIN_IMAGES, Profile, check_image_count, get_profile, validation_size
@@ -55,7 +55,8 @@ class EncodingModel:
         responses = responses[:, self.usable_]
         self.means_, self.scales_ = responses.mean(axis=0), responses.std(axis=0)
         scored = np.ascontiguousarray((responses - self.means_) / self.scales_, dtype=np.float32)
-        self._fit(images, self._send(scored), areas[self.usable_])
+        with fast_products(self._device):
+            self._fit(images, self._send(scored), areas[self.usable_])
         return self
 
     def predict(self, images: ArrayLike) -> np.ndarray:
@@ -91,7 +92,8 @@ class EncodingModel:
     def _in_user_units(self, predict: Any, images: ArrayLike) -> np.ndarray:
         self._check_fitted()
         images = check_images(images)
-        parts = [predict(images[start : start + 2048]).cpu() for start in range(0, len(images), 2048)]
+        with fast_products(self._device):
+            parts = [predict(images[start : start + 2048]).cpu() for start in range(0, len(images), 2048)]
         return self._in_place(torch.cat(parts, dim=-2).numpy() * self.scales_ + self.means_)
 
     def _in_place(self, values: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 from torch import Tensor
 
-from vimenc_core.devices import get_device
+from vimenc_core.devices import fast_products, get_device
 from vimenc_core.errors import InputError
 from vimenc_core.profiles import MAX_IMAGES
 from vimenc_core.solvers.ridge import RidgeFit, solve_ridge
@@ -40,7 +40,8 @@ class _VoxelwiseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError("Input y contains NaN or infinity in every target.")
         self._dtype = np.float32 if get_device(self.device).type == "mps" else features.dtype
         targets = targets if self.usable_.all() else np.where(self.usable_, targets, 0)
-        fit = self._solve(self._tensor(features), self._tensor(targets))
+        with fast_products(get_device(self.device)):
+            fit = self._solve(self._tensor(features), self._tensor(targets))
         self._fit = [None if part is None else part.cpu().numpy() for part in fit]
         return self
 
@@ -49,7 +50,8 @@ class _VoxelwiseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         features = self._tensor(validate_data(self, X, reset=False, dtype=_FLOATS))
         fit = self._fit_type(*(None if part is None else self._tensor(part) for part in self._fit))
-        predicted = np.where(self.usable_, fit.predict(features).cpu().numpy(), np.nan)
+        with fast_products(features.device):
+            predicted = np.where(self.usable_, fit.predict(features).cpu().numpy(), np.nan)
         return predicted[:, 0] if self._is_vector else predicted
 
     def _solve(self, features: Tensor, targets: Tensor) -> tuple[Tensor | None, ...]:
