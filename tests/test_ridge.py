@@ -48,6 +48,16 @@ def test_scores_as_himalaya_does():
     assert ours.mean() == pytest.approx(theirs.mean(), abs=0.005)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_constant_features_change_nothing(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.standard_normal((400, 300), np.float32), rng.standard_normal((400, 3), np.float32)
+    live = rng.random(300) < rng.uniform(0.1, 0.6)
+    x[:, ~live] = 0
+    expected = Ridge(10).fit(x[:, live], y).predict(x[:, live])
+    np.testing.assert_allclose(VoxelRidge([10]).fit(x, y).predict(x), expected, atol=1e-4)
+
+
 def test_rank_deficient_float32_is_close_to_float64():
     rng = np.random.default_rng(0)
     factors = rng.standard_normal((220, 5))

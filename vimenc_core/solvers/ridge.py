@@ -41,7 +41,12 @@ def gram_matrix(rows: Tensor) -> Tensor:
 
 def spectrum(gram: Tensor) -> tuple[Tensor, Tensor]:
     """Eigenvalues and eigenvectors of a Gram matrix, without those lost in rounding error."""
-    values, vectors = (part.to(gram.device) for part in torch.linalg.eigh(for_linalg(gram)))
+    # A constant feature, such as a dead channel, leaves a row of zeros. On many of those, float32 `eigh` fails
+    # or returns NaN. A shift prevents that and moves no eigenvector.
+    shift = 1e-3 * gram.diagonal().mean()
+    shifted = gram + shift * torch.eye(len(gram), device=gram.device)
+    values, vectors = (part.to(gram.device) for part in torch.linalg.eigh(for_linalg(shifted)))
+    values = values - shift
     first = int((values <= 4 * torch.finfo(gram.dtype).eps * values[-1]).sum())
     return values[first:], vectors[:, first:]
 
