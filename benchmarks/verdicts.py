@@ -53,20 +53,19 @@ def main() -> None:
         planted[seeds] = tally(effects, fewer, seeds, short, ["verdict"], luck=False)
 
     print(f"The cells are counts, of {n} worlds of each kind. With more than 3 seeds they are of {fewer}.\n")
-    more = "".join(f" With {seeds} seeds |" for seeds in MORE_SEEDS)
-    print(
-        "| Conclusion | Equal: holds | Equal, one seed: holds | Opposite: reproduced | Papers': not reproduced |",
-        end="",
-    )
-    print(f" Papers': reproduced |{more} With luck: not reproduced |\n|---|{'--:|' * (6 + len(MORE_SEEDS))}")
+    columns = {
+        "Equal: holds": (equal[3], "finding holds"),
+        "Equal, one seed: holds": (equal[1], "finding holds"),
+        "Opposite: reproduced": (against, "reproduced"),
+        "Opposite: not reproduced": (against, "not reproduced"),
+        "Papers': not reproduced": (planted[3], "not reproduced"),
+        "With luck: not reproduced": (lucky, "not reproduced"),
+        **{f"Papers', {seeds} seeds: reproduced": (counts, "reproduced") for seeds, counts in planted.items()},
+    }
+    print(f"| Conclusion | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name in CONCLUSIONS:
-        cells = [equal[3][name]["finding holds"], equal[1][name]["finding holds"], against[name]["reproduced"]]
-        cells += [
-            planted[3][name]["not reproduced"],
-            *(c[name]["reproduced"] if c[name] else "" for c in planted.values()),
-            lucky[name]["not reproduced"],
-        ]
-        print(f"| `{name}` | {' | '.join(map(str, cells))} |")
+        cells = [str(counts[name][answer]) if counts[name] else "" for counts, answer in columns.values()]
+        print(f"| `{name}` | {' | '.join(cells)} |")
     for seeds, counts in equal.items():
         missed, total = counts["intervals"]["missed"], counts["intervals"].total()
         print(f"\nFor equal models and {seeds} seeds, {missed:,} of {total:,} intervals miss zero.")

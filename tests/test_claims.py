@@ -71,7 +71,12 @@ def test_a_conclusion_follows_the_planted_effects(name, worlds):
 
 @pytest.mark.parametrize(
     ("in_v1", "expected"),
-    [(0.5, ("reproduced", "holds")), (0.2, ("not reproduced", "fails")), (0.8, ("not reproduced", "fails"))],
+    [
+        (0.5, ("reproduced", "holds")),
+        (0.42, ("inconclusive", "fails")),
+        (0.2, ("not reproduced", "fails")),
+        (0.8, ("not reproduced", "fails")),
+    ],
 )
 def test_losing_or_winning_in_v1_is_not_no_difference(in_v1, expected):
     share = {"V1": in_v1, "V2": 0.5}
@@ -185,6 +190,16 @@ def test_many_seeds_outvote_a_stray_one():
     assert Check("", np.array([60.0, 61, 52]), 53).outcome()[0] == "open"
     assert Check("", np.array([60.0, 61, 52, 59, 62, 60, 58, 61]), 53).outcome()[0] == "agrees"
     assert Check("", np.full(3, 53.0), 53).outcome()[0] == "disagrees"
+
+
+def test_three_scattered_seeds_on_the_wrong_side_refute_nothing():
+    assert Check("", np.array([52.0, 44, 49]), 53).outcome() == ("open", "Not as published, but too close to refute")
+    assert Check("", np.array([48.0, 47, 49]), 53).outcome()[0] == "disagrees"
+
+
+def test_a_result_on_the_papers_threshold_is_seldom_refuted():
+    draws = np.random.default_rng(0).normal(53, 3, (1000, 3))
+    assert sum(Check("", seeds, 53).outcome()[0] == "disagrees" for seeds in draws) < 40
 
 
 def test_the_verdict_reads_test_selected_results_and_the_finding_held_out_ones():

@@ -31,25 +31,30 @@ class Check(NamedTuple):
     low: float
     high: float = np.inf
     counts: np.ndarray | None = None  # For a percentage, how many voxels it is of, for each seed.
-    decisive: bool = True  # If False, it can leave a claim open but cannot refute it.
+    grace: float = 0  # Up to this far outside the range, it leaves a claim open but does not refute it.
 
     def outcome(self) -> tuple[Outcome, str]:
-        """Seeds agree if all lie on one side, or if there are so many that the interval of their mean does."""
+        """It agrees if every seed is in the range, or the 95% interval of their mean is.
+
+        It disagrees only if that interval is outside, because a few seeds can all fall on the wrong side by chance.
+        """
         if self.counts is not None and self.counts.min() < FEWEST_VOXELS:
             return Outcome.UNTESTED, f"Too few voxels to count ({self.counts.min():.0f})"
         if np.isnan(self.values).any():
             return Outcome.UNTESTED, "Could not be measured"
-        spans = [(self.values.min(), self.values.max())]
+        seeds = interval = self.values.min(), self.values.max()
         if (n := len(self.values)) >= FEWEST_SEEDS:
             reach = stdtrit(n - 1, 0.975) * self.values.std(ddof=1) / n**0.5
-            spans.append((self.values.mean() - reach, self.values.mean() + reach))
+            interval = self.values.mean() - reach, self.values.mean() + reach
         # A value on the edge of a tolerance is inside it, but "above 53%" leaves out 53%.
         low = self.low + _ROUNDING if np.isinf(self.high) else self.low - _ROUNDING
         high = self.high + _ROUNDING
-        if any(low <= least and most <= high for least, most in spans):
+        if any(low <= least and most <= high for least, most in (seeds, interval)):
             return Outcome.AGREES, ""
-        if any(most < low or high < least for least, most in spans):
-            return (Outcome.DISAGREES if self.decisive else Outcome.OPEN), "Not as published"
+        if interval[1] < low - self.grace or high + self.grace < interval[0]:
+            return Outcome.DISAGREES, "Not as published"
+        if seeds[1] < low or high < seeds[0]:
+            return Outcome.OPEN, "Not as published, but too close to refute"
         return Outcome.OPEN, "Depends on the seed"
 
 

@@ -12,7 +12,7 @@ from vimenc_core.correlation import correlate, significance_threshold, top_mean
 from vimenc_core.runs.plan import SEED_SPREAD, VARIANTS, high_targets
 from vimenc_core.runs.selection import HELD_OUT
 
-BEST = "<best>"  # As a source: the one with the highest Top-300 accuracy, which the protocol says where to measure.
+BEST = "<best>"  # As a source: whichever `best_sources` gives for each seed.
 
 
 class Result(NamedTuple):
@@ -63,13 +63,17 @@ class Evidence:
         """The predictions of each seed."""
         if source != BEST:
             return self.fetch(self.stand_ins.get(name, name), self.protocol, area, source)
-        results = [self.result(name, area, lower) for lower in self.below(area)]
+        results = [self.result(name, area, best) for best in self.best_sources(name, area)]
+        return Result(*(np.stack([result[part][seed] for seed, result in enumerate(results)]) for part in range(2)))
+
+    def best_sources(self, name: str, area: str) -> list[str]:
+        """For each seed, the source with the highest Top-300 accuracy on the images that the protocol chooses by."""
+        sources = self.below(area)
         scores = [
-            top_mean(result.validation if self.protocol == HELD_OUT else self.accuracy(name, area, lower))
-            for lower, result in zip(self.below(area), results, strict=True)
+            self.result(name, area, s).validation if self.protocol == HELD_OUT else self.accuracy(name, area, s)
+            for s in sources
         ]
-        chosen = list(enumerate(np.nan_to_num(scores, nan=-1).argmax(axis=0)))
-        return Result(*(np.stack([results[best][part][seed] for seed, best in chosen]) for part in range(2)))
+        return [sources[best] for best in np.nan_to_num(top_mean(scores), nan=-1).argmax(axis=0)]
 
     def accuracy(self, name: str, area: str, source: str | None = None) -> np.ndarray:
         """Test correlations, (n_seeds, n_voxels). A voxel whose test responses are all alike scores 0."""

@@ -85,8 +85,8 @@ def _decide(readings: dict[str, list[Check]] | dict[str, list[Contrast]]) -> tup
         return next(iter(decided.values()))
     if Outcome.UNTESTED in outcomes:
         return next(answer for answer in decided.values() if answer[0] == Outcome.UNTESTED)
-    words = {Outcome.AGREES: "for the paper", Outcome.DISAGREES: "against the paper", Outcome.OPEN: "open"}
-    sides = ", and ".join(f"{words[outcome]} at {name}" for name, (outcome, _) in decided.items())
+    words = {Outcome.AGREES: "for the paper", Outcome.DISAGREES: "against the paper", Outcome.OPEN: "undecided"}
+    sides = ", and ".join(f"{words[outcome]} if it stops at {name} features" for name, (outcome, _) in decided.items())
     return Outcome.OPEN, f"Depends on ROMP's stopping rule: the evidence is {sides}."
 
 
@@ -95,6 +95,6 @@ def _all_of(pieces: Sequence[Check | Contrast]) -> tuple[Outcome, str]:
     outcomes = [(piece.label, *piece.outcome()) for piece in pieces]
     for worst in (Outcome.DISAGREES, Outcome.UNTESTED, Outcome.OPEN):
         if found := [f"{why}: {label}" for label, outcome, why in outcomes if outcome == worst]:
-            more = f" (and {len(found) - 1} more of {len(pieces)})" if len(found) > 1 else ""
+            more = f" (and {len(found) - 1} more of the {len(pieces)} comparisons)" if len(found) > 1 else ""
             return worst, f"{found[0]}{more}."
     return (Outcome.AGREES, "") if pieces else (Outcome.UNTESTED, _NO_AREA)

@@ -1,6 +1,5 @@
 """Every published number that the book sets beside its own. All are for S1 unless they name a subject."""
 
-THRESHOLD = 0.27
 ADVANTAGE = 53.0
 
 # Zhang et al. 2019, doi:10.1016/j.jneumeth.2019.108318

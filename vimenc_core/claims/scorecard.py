@@ -17,8 +17,6 @@ from vimenc_core.runs.plan import VENTRAL_STREAM
 from vimenc_core.runs.run import Run
 from vimenc_core.runs.selection import HELD_OUT
 
-COMMAND = "vimenc book --data vim-1"
-
 
 class Judgement(NamedTuple):
     """A claim with both answers, and the subjects that they are about."""

@@ -93,7 +93,7 @@ def _feature_checks(e: Evidence) -> Iterator[Check]:
     for area in _high(e):
         voxels, features = (_wins(e, (name, BEST), _CONTROL, area) for name in HIERARCHICAL)
         yield features
-        yield exceeds(f"in {area}, S2F2V-EM's advantage less S2V2V-EM's, in points", features, voxels)
+        yield exceeds(f"in {area}, S2F2V-EM's advantage minus S2V2V-EM's, in points", features, voxels)
 
 
 def _against(control: Side, e: Evidence) -> list[Pair]:
@@ -115,7 +115,7 @@ def _cell(name: str, source: str, target: str, e: Evidence) -> Iterator[Check]:
     yield near(Check(f"in {target}, Top-300 of {_title(*side)}", values, 0), cells[source], 0.02)
     if source != target:
         pair = (side, _CONTROL) if cells[source] > cells[target] else (_CONTROL, side)
-        yield _top_lead(e, *pair, target)._replace(decisive=False)
+        yield _top_lead(e, *pair, target)._replace(grace=np.inf)
 
 
 def _advantage_number(name: str, target: str, e: Evidence) -> Iterator[Check]:
@@ -192,7 +192,7 @@ CLAIMS = [
     ),
     Claim(
         "xiao-best-encoded",
-        "The hierarchical models encode more voxels of V4 and LO best than chance would give them",
+        "Most voxels of V4 and LO are best encoded by a hierarchical model",
         "about 80%",
         "xiao_3_3_best_source",
         lambda e: [_share(e, name, area) for area in _high(e) for name in HIERARCHICAL],

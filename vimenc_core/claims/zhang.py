@@ -17,6 +17,7 @@ from vimenc_core.runs.plan import SWEEP, VARIANTS
 from vimenc_core.scaled_sizes import top_count
 
 Pair = tuple[str, str, str]  # A model, its control and an area.
+_TOLERANCE = 5  # Points, for an advantage.
 _TOP_COUNTS = (10, 50)  # The paper does not say how many its "top voxels" are.
 
 
@@ -65,7 +66,9 @@ def _linear_checks(e: Evidence) -> Iterator[Check]:
         check = _wins(e, "dnn-tl", "dnn-linear", area)
         assert check.counts is not None
         # The paper calls a difference significant beyond 53% and at p < 0.05. It gets the wider of the two.
-        yield near(check, 50, np.fmax(published.ADVANTAGE, needed_advantage(int(check.counts.min()))) - 50)
+        band = np.fmax(published.ADVANTAGE, needed_advantage(int(check.counts.min()))) - 50
+        # Voxels share their noise, so equal models leave that band more often than the paper's test supposes.
+        yield near(check, 50, band)._replace(grace=_TOLERANCE)
     yield from (_wins(e, *pair) for pair in _above_v2("dnn-tl", e))
 
 
@@ -85,7 +88,7 @@ def _growth_checks(e: Evidence) -> Iterator[Check]:
     for first, last in _ends(e):
         low, high = (_wins(e, "dnn-tl", "gwp", area) for area in (first, last))
         yield high
-        yield exceeds(f"the advantage in {last} less that in {first}, in points", high, low)
+        yield exceeds(f"the advantage in {last} minus that in {first}, in points", high, low)
 
 
 def _growth_contrasts(e: Evidence) -> Iterator[Contrast]:
@@ -94,7 +97,7 @@ def _growth_contrasts(e: Evidence) -> Iterator[Contrast]:
         low, high = (_gain(e, "dnn-tl", "gwp", area) for area in (first, last))
         shares = [combine(lambda a, b: (a - b) / (abs(a) + abs(b) + 1e-12), *gain.models) for gain in (low, high)]
         yield high
-        yield Contrast(f"the relative gain in {last} less that in {first}", shares[1] - shares[0], low.models)
+        yield Contrast(f"the relative gain in {last} minus that in {first}", shares[1] - shares[0], low.models)
 
 
 def _top_checks(e: Evidence) -> Iterator[Check]:
@@ -115,7 +118,7 @@ def _top_contrasts(e: Evidence) -> Iterator[Contrast]:
 
 
 def _advantage_number(area: str, value: float, e: Evidence) -> list[Check]:
-    return [near(_wins(e, "dnn-tl", "gwp", area), value, 5) for area in large(e, [area])]
+    return [near(_wins(e, "dnn-tl", "gwp", area), value, _TOLERANCE) for area in large(e, [area])]
 
 
 def _significant_number(area: str, value: float, e: Evidence) -> Iterator[Check]:
@@ -177,14 +180,14 @@ CLAIMS = [
     ),
     _beats(
         "zhang-lambda",
-        "DNN-TL wins as published under each of five weight penalties",
+        "DNN-TL keeps its lead over both controls under each of five weight penalties",
         "the same conclusions from λ = 0.0005 to 0.01",
         "zhang_2_3_training",
         lambda e: [pair for name in SWEEP.values() for pair in _main(name, e)],
     ),
     _beats(
         "zhang-s2",
-        "DNN-TL wins as published in a second subject",
+        "DNN-TL keeps its lead over both controls in a second subject",
         "the same conclusions in S2",
         "zhang_3_2_dnn_linear",
         partial(_main, "dnn-tl"),
