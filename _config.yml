@@ -23,6 +23,7 @@ sphinx:
     autodoc_inherit_docstrings: false
     autodoc_preserve_defaults: true
     napoleon_use_ivar: true
+    strip_signature_backslash: true # Without it, `coef_` is shown as `coef`.
     nitpick_ignore_regex: [["py:.*", ".*"]] # Types in docstrings are descriptions, not links.
     default_role: code
     bibtex_reference_style: author_year
@@ -44,4 +45,6 @@ sphinx:
       use_download_button: false
     myst_heading_anchors: 2
     nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     smartquotes: false

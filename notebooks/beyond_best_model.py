@@ -56,9 +56,8 @@ by_position = np.einsum("scp,tcp->pst", energy, energy[:n], optimize=True)
 
 rows, columns = (np.mgrid[:8, :8].reshape(2, -1) + 0.5) / 8
 centres = (np.mgrid[:5, :5].reshape(2, -1).T + 0.5) / 5
-windows = [
-    np.exp(-((rows - y) ** 2 + (columns - x) ** 2) / (2 * radius**2)) for y, x in centres
-]
+distances = np.array([np.hypot(rows - y, columns - x) for y, x in centres])
+windows = np.exp(-(distances**2) / (2 * radius**2))
 kernels = np.tensordot(windows, by_position, 1)
 
 # %%
@@ -93,7 +92,7 @@ likelihoods, predictions = map(np.array, zip(*fits, strict=True))
 
 # %% [markdown]
 # None of the windows is the true model, so the voxel averages their predictions. The weights are proportional to
-# $e^{\ell / T}$, where a *temperature* $T$ above 1 spreads the bet.
+# $e^{\ell / T}$, where a *temperature* $T$ above 1, `softness` in the code, spreads them over more windows.
 
 # %%
 softness = 6
@@ -102,6 +101,7 @@ weights /= weights.sum()
 predicted = weights @ predictions
 
 figure, (ax,) = panels([f"Voxel {run.data.voxels[voxel]}"], height=3)
+figure.set_figwidth(4.2)
 shown = ax.imshow(weights.reshape(5, 5), extent=(0, 1, 1, 0), cmap="Greys", vmin=0)
 ax.set(xlabel="x on the image", ylabel="y on the image")
 _ = figure.colorbar(shown, label="Weight of the window")
@@ -160,9 +160,9 @@ page.figure(
 
 # %%
 leads = {
-    key: means["RF-kernel", key[1]] - mean
-    for key, mean in means.items()
-    if key[0] != "RF-kernel"
+    (model, area): means["RF-kernel", area] - mean
+    for (model, area), mean in means.items()
+    if model != "RF-kernel"
 }
 leads = interval_table(leads, ["model", "area"])
 figure = plot_intervals_by_area(leads, "RF-kernel's lead")
@@ -171,7 +171,7 @@ figure = plot_intervals_by_area(leads, "RF-kernel's lead")
 page.figure(
     figure,
     "rf-kernel-differences",
-    "RF-kernel's mean accuracy less each other model's, with 95% intervals.",
+    "RF-kernel's mean accuracy minus each other model's, with 95% intervals.",
 )
 page.table(
     interval_table(means, ["model", "area"]),
@@ -179,17 +179,18 @@ page.table(
     "The mean accuracies as a table.",
     folded=True,
 )
-page.say(
-    "RF-kernel is clearly ahead in **{above} of these {n}** comparisons, and clearly behind in {below}.",
-    n=len(leads),
-    above=(leads["low"] > 0).sum(),
-    below=(leads["high"] < 0).sum(),
-)
+above, below = (leads["low"] > 0).sum(), (leads["high"] < 0).sum()
+if above == len(leads):
+    sentence = "RF-kernel is clearly ahead in **every** comparison."
+elif above or below:
+    sentence = "RF-kernel is clearly ahead in **{above} of these {n}** comparisons, and clearly behind in {below}."
+else:
+    sentence = "None of these comparisons tells RF-kernel from the other model."
+page.say(sentence, n=len(leads), above=above or "none", below=below or "none")
 
 # %%
-figure = plot_comparison(
-    compare(run.accuracy("rf-kernel"), run.accuracy("fwrf"), run.threshold)
-)
+comparison = compare(run.accuracy("rf-kernel"), run.accuracy("fwrf"), run.threshold)
+figure = plot_comparison(comparison)
 
 # %% tags=["remove-input"]
 page.figure(figure, "rf-kernel-against-fwrf", "RF-kernel and fwRF, voxel by voxel.")
@@ -198,4 +199,4 @@ page.figure(figure, "rf-kernel-against-fwrf", "RF-kernel and fwRF, voxel by voxe
 # ## Try it
 #
 # - Set `softness` to 1, and then to 100. Where does the voxel look now, and how well is it predicted?
-# - Set `radius` to 1, so that every window sees the whole image.
+# - Set `radius` to 1, so that every window sees the whole image. How much accuracy does that cost?

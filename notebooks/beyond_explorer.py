@@ -3,7 +3,7 @@
 #
 # Pick two models, then click a dot, step through the voxels with the slider, or type a voxel's name. The receptive
 # field is the one that RF-kernel uses, as a circle of one SD. It is drawn only where the model predicts the voxel
-# significantly and the data pin the field down.
+# significantly and the data pin the field down. The grey dot is the centre of the image.
 
 # %% tags=["parameters"]
 subject = None

@@ -75,22 +75,21 @@ page.say("The ends of the two intervals differ by {gap:.0e}.", gap=gap)
 # %%
 copies = 10
 over_voxels = 1.96 * by_voxel.std() / np.sqrt(len(voxels))
-tiled = [np.tile(values, copies) for values in (first, second, measured)]
-low, high = (
-    mean_accuracy(tiled[0], tiled[2]) - mean_accuracy(tiled[1], tiled[2])
-).interval()
-reaches = pd.Series(
-    {
-        "over voxels": over_voxels,
-        f"over voxels, {copies} copies": over_voxels / np.sqrt(copies),
-        "over images": reach,
-        f"over images, {copies} copies": (high - low) / 2,
-    }
-)
-mean = by_voxel.mean()
+*copied, copied_measured = (np.tile(values, copies) for values in (first, second, measured))
+means = [mean_accuracy(predicted, copied_measured) for predicted in copied]
+low, high = (means[0] - means[1]).interval()
+reaches = {
+    "over voxels": over_voxels,
+    f"over voxels, {copies} copies": over_voxels / np.sqrt(copies),
+    "over images": reach,
+    f"over images, {copies} copies": (high - low) / 2,
+}
+
+# %%
+mean, reaches = by_voxel.mean(), pd.Series(reaches)
 figure, (ax,) = panels([""], height=2)
 rows = pd.DataFrame({"mean": mean, "low": mean - reaches, "high": mean + reaches})
-_ = plot_intervals(rows, ax).set_xlabel("RF-kernel's mean r less CNN-EM's")
+_ = plot_intervals(rows, ax).set_xlabel("RF-kernel's mean r minus CNN-EM's")
 
 # %% tags=["remove-input"]
 page.figure(

@@ -51,12 +51,11 @@ page.say(
 
 # %%
 areas = by_area(fields)
+outline = {"fill": False, "color": colour("RF-kernel"), "alpha": 0.25}
 figure, axes = panels(list(areas), height=2.3)
 for ax, table in zip(axes, areas.values(), strict=True):
     for x, y, radius in table.nsmallest(150, "spread")[["x", "y", "radius"]].to_numpy():
-        ax.add_patch(
-            Circle((x, y), radius, fill=False, color=colour("RF-kernel"), alpha=0.25)
-        )
+        ax.add_patch(Circle((x, y), radius, **outline))
     ax.plot(table["x"], table["y"], ".", color=INK, markersize=2)
     ax.set(xlim=(0, 1), ylim=(1, 0), xticks=[], yticks=[], aspect="equal")
     ax.spines[:].set_visible(True)
@@ -74,6 +73,7 @@ page.figure(
 # In human cortex, fields grow with their distance from the point of fixation, their *eccentricity*, and from one area to
 # the next {cite:p}`styves2018`. We take the centre of the image as that point. The radius is that of the window on the
 # feature maps. Deep features see beyond their own position, so it can be smaller than the patch of pixels that matters.
+# It is also far less certain than the centre, so read these slopes with caution.
 
 # %%
 scale, units = (run.data.degrees, "degrees") if run.data.degrees else (1, "widths")
@@ -86,6 +86,7 @@ for ax, table in zip(axes, areas.values(), strict=True):
         line = np.polynomial.Polynomial.fit(eccentricity, size, 1)
         ax.plot(*line.linspace(2), color=INK, label="least-squares line")
     ax.set_xlabel(f"Eccentricity\n({units})")
+    ax.locator_params(axis="x", integer=bool(run.data.degrees), nbins=3)
 axes[0].set(ylabel=f"Radius ({units})", ylim=(0, None))
 add_legend(figure)
 
@@ -126,10 +127,8 @@ if surface_meshes(run.data):
     figure = plot_surface(run.data, values, "r", vmin=0, vmax=0.9)
 elif run.data.volume:
     image = to_nifti(run.data, values, f"rf-kernel r; {run.data.label}")
-    first, last = (
-        run.data.volume["positions"].min(axis=0),
-        run.data.volume["positions"].max(axis=0),
-    )
+    positions = run.data.volume["positions"]
+    first, last = positions.min(axis=0), positions.max(axis=0)
     box = image.get_fdata()[first[0] : last[0] + 1, first[1] : last[1] + 1]
     depths = np.unique(np.linspace(first[2], last[2], 12).round().astype(int))
     width, height = np.linalg.norm(image.affine[:3, :2], axis=0)
@@ -175,9 +174,7 @@ for item in ("x", "y", "radius") if run.data.truth else ():
 if pairs:
     figure, axes = panels(list(pairs))
     for ax, (known, found, *labels) in zip(axes, pairs.values(), strict=True):
-        ax.plot(
-            known, found, ".", color=colour("RF-kernel"), markersize=2.5, rasterized=True
-        )
+        ax.plot(known, found, ".", color=colour("RF-kernel"), ms=2.5, rasterized=True)
         ax.axline((0.1, 0.1), slope=1, color=GREY, linewidth=0.8, label="equal")
         ax.set(xlabel=labels[0], ylabel=labels[1])
     add_legend(figure)

@@ -71,12 +71,8 @@ shortcut = accuracy_without_each_image(predicted, measured)[0]
 assert np.nanmedian(np.abs(shortcut - correlate(predicted[1:], measured[1:]))) < 1e-6
 
 # %%
-found = pd.Series(
-    {
-        VARIANTS[name].title: count_identified(scaled(run.predictions(name)), measured)
-        for name in COMPARED
-    }
-)
+counts = [count_identified(scaled(run.predictions(name)), measured) for name in COMPARED]
+found = pd.Series(counts, [VARIANTS[name].title for name in COMPARED])
 figure, (ax,) = panels([""], height=2.8)
 ax.bar_label(ax.barh(found.index, found, color=list(map(colour, found.index))), padding=2)
 ax.axvline(1, color="black", linestyle="--", linewidth=1, label="guessing")

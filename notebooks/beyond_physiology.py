@@ -43,9 +43,8 @@ significant = accuracy[accuracy > run.threshold].sort_values(ascending=False)
 best = significant.groupby("area", sort=False).head(3 if len(run.data.counts) == 1 else 1)
 best = accuracy[accuracy.index.isin(best.index)][:5]
 voxels = best.index.get_level_values("voxel").to_numpy()
-titles = [
-    f"{area}: {run.data.voxels[voxel]}".removeprefix("all: ") for area, voxel in best.index
-]
+titles = [f"{area}: {run.data.voxels[voxel]}" for area, voxel in best.index]
+titles = [title.removeprefix("all: ") for title in titles]
 mean, spread = (f(run.data.train_responses[:, voxels], axis=0) for f in (np.mean, np.std))
 
 # %% [markdown]
@@ -57,15 +56,13 @@ mean, spread = (f(run.data.train_responses[:, voxels], axis=0) for f in (np.mean
 stimuli = gratings(*run.data.test_images.shape[1:3])
 responses = model.predict(stimuli.reshape(-1, *stimuli.shape[-2:]))
 curves = responses.reshape(*stimuli.shape[:3], -1).mean(axis=2)
+z_scores = (curves[..., voxels] - mean) / spread  # (frequencies, orientations, voxels)
 
 figure, axes = panels(titles, share_y=True)
-for ax, own in zip(
-    axes, ((curves[..., voxels] - mean) / spread).transpose(2, 0, 1), strict=True
-):
-    for cycles, curve, shade in zip(GRATING_CYCLES, own, shades(3), strict=True):
-        ax.plot(
-            GRATING_DEGREES, curve, ".-", color=shade, label=f"{cycles} cycles per image"
-        )
+labels = [f"{cycles} cycles per image" for cycles in GRATING_CYCLES]
+for ax, own in zip(axes, z_scores.T, strict=True):
+    ax.set_prop_cycle(color=shades(3))
+    ax.plot(GRATING_DEGREES, own, ".-", label=labels)
     ax.set(xlabel="Orientation (°)", xticks=[0, 45, 90, 135])
 axes[0].set_ylabel("Predicted response (z-score)")
 add_legend(figure)
@@ -86,16 +83,13 @@ page.figure(
 # %%
 if run.data.truth:
     columns = significant.index.get_level_values("voxel")
-    found, planted = (
-        c[..., columns].reshape(24, -1) for c in (curves, run.data.truth["gratings"])
-    )
+    found = curves[..., columns].reshape(24, -1)
+    planted = run.data.truth["gratings"][..., columns].reshape(24, -1)
     own, others = correlate(found, planted), correlate(found, np.roll(planted, 1, axis=1))
     figure, (ax,) = panels([""])
     bins = np.linspace(-1, 1, 21)
     ax.hist(others, bins, color=GREY, alpha=0.4, label="with another voxel's truth")
-    ax.hist(
-        own, bins, histtype="step", color=colour("RF-kernel"), label="with its own truth"
-    )
+    ax.hist(own, bins, histtype="step", color=colour("RF-kernel"), label="with its own")
     ax.set(xlabel="Correlation of recovered and planted tuning", ylabel="Voxels")
     add_legend(figure)
 
@@ -133,15 +127,14 @@ else:
 ranking = np.argsort(-run.predictions("rf-kernel")[:, voxels], axis=0)[:2]
 figure, axes = panels(titles + [""] * len(titles), height=1.9, columns=len(titles))
 for ax, image in zip(axes, ranking.ravel(), strict=True):
-    plot_image(run.data.test_images[image], ax).set_xlabel(
-        run.data.test_names[image][-24:], size=8
-    )
+    plot_image(run.data.test_images[image], ax)
+    ax.set_xlabel(run.data.test_names[image][-24:], size=8)
 
 # %% tags=["remove-input"]
 page.figure(
     figure,
     "preferred-images",
-    "For each voxel, the two test images with the highest predicted response.",
+    "For each voxel, the two test images with the highest predicted response. Under each is its name.",
     "held-out",
 )
 
@@ -169,10 +162,9 @@ for _ in range(n_steps):
 
 # %%
 figure, axes = panels(titles, height=2.2)
-for ax, pixels, z in zip(
-    axes, image.detach().permute(0, 2, 3, 1), drive.tolist(), strict=True
-):
-    plot_image(pixels.squeeze(-1).numpy(), ax).set_xlabel(f"{z:+.1f} SD")
+synthesised = image.detach().permute(0, 2, 3, 1).squeeze(-1).numpy()
+for ax, pixels, z in zip(axes, synthesised, drive.tolist(), strict=True):
+    plot_image(pixels, ax).set_xlabel(f"{z:+.1f} SD")
 
 # %% tags=["remove-input"]
 page.figure(

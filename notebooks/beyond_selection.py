@@ -33,10 +33,8 @@ run = page.run
 # %%
 n_tries, n_images = 8, 120
 rng = np.random.default_rng(0)
-tries, responses = (
-    rng.normal(size=(n_tries, n_images, 500)),
-    rng.normal(size=(n_images, 500)),
-)
+tries = rng.normal(size=(n_tries, n_images, 500))
+responses = rng.normal(size=(n_images, 500))
 best_of_tries = correlate(tries, responses).max(axis=0).mean()
 
 # %% tags=["remove-input"]
@@ -59,9 +57,8 @@ on_noise = [
     for name in run.plan.on_noise
 ]
 on_noise = [pair for pair in on_noise if all(map(len, pair))]
-figure, axes = panels(
-    [fair.name for fair, _ in on_noise], height=2.1, columns=3, share_y=True
-)
+titles = [fair.name for fair, _ in on_noise]
+figure, axes = panels(titles, height=2.1, columns=3, share_y=True)
 bins = np.linspace(-1, 1, 21) * min(1, 1.6 * run.threshold)
 for ax, (fair, selected) in zip(axes, on_noise, strict=True):
     ax.hist(fair, bins, color=PALE, label="held-out")
@@ -82,17 +79,17 @@ page.figure(
 # to a voxel with real signal.
 
 # %%
-floors = pd.DataFrame(
-    [
-        (r.name, p, r.mean(), top_mean(r), (r > run.threshold).sum(), len(r))
-        for pair in on_noise
-        for p, r in zip(("held-out", "test-selected"), pair, strict=True)
-    ],
-    columns=["model", "protocol", "mean r", "Top-300", "significant", "of voxels"],
-)
+rows = [
+    (r.name, p, r.mean(), top_mean(r), (r > run.threshold).sum())
+    for pair in on_noise
+    for p, r in zip(("held-out", "test-selected"), pair, strict=True)
+]
+columns = ["model", "protocol", "mean r", "Top-300", "significant"]
+floors = pd.DataFrame(rows, columns=columns)
 
 # %% tags=["remove-input"]
-page.table(floors, "selection-floor", "What pure noise scores.", protocol="both")
+caption = f"What pure noise scores in {len(on_noise[0][0]):,} voxels."
+page.table(floors, "selection-floor", caption, protocol="both")
 page.say(
     "For scale, Zhang reports 19 to 40% of each area as significant, and Xiao a Top-300 of 0.22 to 0.27 in LO. "
     "The floors depend on the numbers of voxels and images, so they match the papers' only on vim-1."
@@ -113,9 +110,8 @@ def discoveries(accuracy):
     return pd.Series(false_discovery_control(p) <= 0.05, accuracy.index, name=accuracy.name)
 
 
-passed = per_area(
-    [discoveries(run.accuracy(name, "held-out").dropna()) for name in COMPARED], sum
-)
+accuracies = [run.accuracy(name, "held-out").dropna() for name in COMPARED]
+passed = per_area(map(discoveries, accuracies), sum)
 passed.insert(0, "of voxels", pd.Series(run.data.counts))
 
 # %% tags=["remove-input"]
@@ -126,4 +122,4 @@ page.table(
 # %% [markdown]
 # ## Try it
 #
-# - Set `n_tries` to 50, the number of Xiao's epochs. Then raise `n_images` until the effect is below 0.05.
+# - Set `n_tries` to 50, the number of Xiao's epochs. How large must `n_images` be for the effect to fall below 0.05?

@@ -5,7 +5,8 @@
 # accuracies cannot say, because the sets overlap: both may merely track contrast. *Variance partitioning* fits each
 # set alone and both together. With $R^2$ the share of the test responses' variance that a fit explains,
 #
-# $$ \text{unique to A} = R^2_{A+B} - R^2_B, \qquad \text{shared} = R^2_A + R^2_B - R^2_{A+B}. $$
+# $$ \begin{aligned} \text{unique to A} &= R^2_{A+B} - R^2_B, \\
+# \text{shared} &= R^2_A + R^2_B - R^2_{A+B}. \end{aligned} $$
 #
 # For this to be fair, the joint fit must not let one set drown the other. *Banded ridge* regression
 # {cite:p}`nunez2019` gives each set its own penalty, which each voxel chooses by cross-validation. We use the
@@ -65,28 +66,22 @@ first, second = list(spaces)[:2]
 
 # %%
 def kernel(features):
-    spread = features[:n_train].std(axis=0)
-    scaled = (features - features[:n_train].mean(axis=0)) / (
-        spread + 0.1 * spread.mean() + 1e-12
-    )
+    centred = features - features[:n_train].mean(axis=0)
+    spread = centred[:n_train].std(axis=0)
+    scaled = centred / (spread + 0.1 * spread.mean() + 1e-12)
     products = scaled @ scaled[:n_train].T
     return products / (products[:n_train].trace() / n_train + 1e-12)
 
 
 kernels = np.stack([kernel(spaces[name].astype("f4")) for name in (first, second)])
-voxels = (
-    pd.Series(run.details("cnn-em")["layer_scores"].max(axis=0))
-    .dropna()
-    .nlargest(100)
-    .index
-)
-train, test = (
-    run.data.train_responses[:n_train, voxels],
-    run.data.test_responses[:200, voxels],
-)
-train, test = (
-    (part - train.mean(axis=0)) / (train.std(axis=0) + 1e-12) for part in (train, test)
-)
+
+# %%
+scores = pd.Series(run.details("cnn-em")["layer_scores"].max(axis=0))
+voxels = scores.dropna().nlargest(100).index
+train = run.data.train_responses[:n_train, voxels]
+mean, spread = train.mean(axis=0), train.std(axis=0) + 1e-12
+train = (train - mean) / spread
+test = (run.data.test_responses[:200, voxels] - mean) / spread
 
 # %% [markdown]
 # ## Fit each alone, then both
@@ -111,27 +106,23 @@ alone = explained([[1, 0]]), explained([[0, 1]])
 together = explained([[share, 1 - share] for share in (0.01, 0.2, 0.5, 0.8, 0.99)])
 
 # %%
-split = pd.DataFrame(
-    {
-        f"unique to {first}": together - alone[1],
-        "shared": alone[0] + alone[1] - together,
-        f"unique to {second}": together - alone[0],
-    }
-)
-by_area = 100 * split.groupby(run.data.areas[voxels]).mean()
+split = {
+    f"unique to {first}": together - alone[1],
+    "shared": alone[0] + alone[1] - together,
+    f"unique to {second}": together - alone[0],
+}
+by_area = 100 * pd.DataFrame(split).groupby(run.data.areas[voxels]).mean()
 by_area = by_area.reindex(list(run.data.counts)).dropna().rename_axis("area")
 
+# %%
 figure, (left, right) = panels(["Each voxel", "Means"], height=3)
 left.plot(100 * alone[0], 100 * alone[1], ".", color=INK)
 left.axline((0, 0), slope=1, color=PALE)
 left.set(xlabel=f"{first} alone (% explained)", ylabel=f"{second} alone")
-for offset, (name, values), shade in zip(
-    (-0.27, 0, 0.27), by_area.items(), shades(3), strict=True
-):
-    right.bar(np.arange(len(values)) + offset, values, 0.27, color=shade, label=name)
-right.set(
-    xticks=range(len(by_area)), xticklabels=by_area.index, ylabel="% of test variance"
-)
+places = np.arange(len(by_area))
+for step, (name, values) in enumerate(by_area.items()):
+    right.bar(places + 0.27 * (step - 1), values, 0.27, color=shades(3)[step], label=name)
+right.set(xticks=places, xticklabels=by_area.index, ylabel="% of test variance")
 add_legend(figure)
 
 # %% tags=["remove-input"]

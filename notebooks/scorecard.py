@@ -37,7 +37,7 @@ from collections import Counter
 import pandas as pd
 
 from vimenc_core.claims.judging import CLAIMS
-from vimenc_core.claims.scorecard import COMMAND, scorecard_table
+from vimenc_core.claims.scorecard import scorecard_table
 from vimenc_core.figures.charts import plot_intervals
 from vimenc_core.figures.style import colour, panels
 from vimenc_core.publish.markup import to_csv
@@ -59,10 +59,19 @@ def of(kind, paper=""):
     ]
 
 
+VERBS = {
+    "reproduced": ("is reproduced", "are reproduced"),
+    "holds": ("holds", "hold"),
+    "not reproduced": ("is not reproduced", "are not reproduced"),
+    "fails": ("fails", "fail"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "not tested": ("is not tested", "are not tested"),
+}
+
+
 def tally(answers):
     counts = Counter(answer.word for answer in answers)
-    order = ["reproduced", "holds", "not reproduced", "fails", "inconclusive", "not tested"]
-    return [f"“{word}” for {counts[word]}" for word in order if word in counts]
+    return [f"{n} {verbs[n > 1]}" for word, verbs in VERBS.items() if (n := counts[word])]
 
 
 # %% [markdown]
@@ -71,8 +80,7 @@ def tally(answers):
 # %% tags=["remove-input"]
 if any(j.verdict.word != "not tested" for j in judged.values()):
     page.say(
-        "**Of the papers' {n} conclusions, the verdict by their own procedure is {verdicts}.** Of their {m} "
-        "numbers, it is {numbers}.",
+        "**By the papers' own procedure, of their {n} conclusions {verdicts}.** Of their {m} numbers, {numbers}.",
         n=len(of("conclusion")),
         verdicts=tally(j.verdict for j in of("conclusion")),
         m=len(of("number")),
@@ -81,15 +89,18 @@ if any(j.verdict.word != "not tested" for j in judged.values()):
 else:
     page.say(
         "**This run gives no verdict on the papers**, because it has {why}. For a verdict, run "
-        f"`{COMMAND}`.",
+        "`vimenc book --data vim-1`.",
         why=page.run.departures()
         or ["left out the parts, or the subject, that a verdict is about"],
     )
 page.say(
-    "Under a fair test on this run's data, which is {data}, the finding on the conclusions is {findings}.",
+    "We also put the {n} conclusions to a stricter test. On {data}, {findings}.",
+    n=len(of("conclusion")),
     data=page.run.data.label,
     findings=tally(j.finding for j in of("conclusion")),
 )
+if page.run.data.kind == "simulated":
+    page.say("No brain made these responses, so that count says nothing about the papers.")
 
 headlines = {
     "zhang-beats-gwp": ("DNN-TL", "GWP"),
@@ -100,9 +111,9 @@ headlines = {
 drawn = {name: next(iter(judged[name].finding.pieces.values()), []) for name in headlines}
 if drawn := {name: contrasts for name, contrasts in drawn.items() if contrasts}:
     figure, axes = panels(
-        [" less ".join(headlines[name]) for name in drawn], height=2.1, columns=2
+        [" minus ".join(headlines[name]) for name in drawn], height=2.1, columns=2
     )
-    figure.set_figwidth(7)
+    figure.set_figwidth(6.6)
     for ax, (name, contrasts) in zip(axes, drawn.items(), strict=True):
         names = [
             re.sub(r"in (.*), \S+( from .*)? against .*", r"\1\2", contrast.label)
@@ -119,8 +130,9 @@ if drawn := {name: contrasts for name, contrasts in drawn.items() if contrasts}:
         )
         ax.set_xlabel("Difference in mean r")
     caption = (
-        "The papers' main comparisons, on held-out images, with 95% intervals. Accuracy is the correlation r of "
-        "predicted and measured responses. Right of zero, the paper's model is the better."
+        f"The papers' main comparisons in {judged[next(iter(drawn))].subjects[0]}, on held-out images, with 95% "
+        "intervals. Accuracy is the correlation r of predicted and measured responses. Right of zero, the paper's "
+        "model is the better."
     )
     page.figure(figure, "main-comparisons", caption, "held-out")
 
@@ -129,13 +141,17 @@ if drawn := {name: contrasts for name, contrasts in drawn.items() if contrasts}:
 #
 # - **Does it reproduce?** The *verdict* follows the paper's own procedure, which picks layers and epochs on the
 #   test images, and the paper's own criterion. It is given only on vim-1, at full size.
-# - **Does it hold up?** The *finding* fits and picks on training images alone, and needs a 95% interval on the
+# - **Does it hold here?** The *finding* fits and picks on training images alone, and needs a 95% interval on the
 #   paper's side of zero. It is given on any data, and speaks only of that data.
 #
 # Where random seeds, or two fair readings of a paper, give different answers, the answer is *inconclusive*.
 # {doc}`/book/judging` has the rules, and tests them.
 #
 # ## Zhang et al. 2019
+#
+# A model's *advantage* is the share of voxels that it predicts better than another. DNN-TL's *dynamic loss* gives
+# noisy voxels less weight in training. GWP and DNN-linear pick a few features by a method called *ROMP*. The paper
+# sets its sparsity, *s*, but does not say whether it stops at *s* or at 2*s* features, so we try both.
 
 # %% tags=["remove-input"]
 rows = of("conclusion", "zhang") + of("control", "zhang")
@@ -146,6 +162,10 @@ page.table(conclusions_table(rows, left_out), "conclusions-zhang", caption, prot
 
 # %% [markdown]
 # ## Xiao et al. 2022
+#
+# The low area is the *source*, and the high one the *target*. The *control* is GaborNet-VE with the same two last
+# layers as the hierarchical models, S2V2V-EM and S2F2V-EM. *Top-300* is the mean accuracy of an area's 300 best
+# voxels, or of its best third if it has fewer than 900.
 
 # %% tags=["remove-input"]
 rows = of("conclusion", "xiao") + of("control", "xiao")
@@ -161,7 +181,10 @@ page.table(conclusions_table(rows, left_out), "conclusions-xiao", caption, proto
 for paper in ("zhang", "xiao"):
     table = numbers_table(of("number", paper), left_out)
     page.table(
-        table, f"numbers-{paper}", f"{paper.title()}. {NUMBERS}", protocol="test-selected"
+        table,
+        f"numbers-{paper}",
+        f"{paper.title()} et al. {NUMBERS}",
+        protocol="test-selected",
     )
 card = scorecard_table(list(judged.values())).assign(
     **{"made with": page.made_with("both")}

@@ -22,7 +22,7 @@ from vimenc_core.analysis.estimates import average, interval_table
 from vimenc_core.claims.judging import CLAIMS
 from vimenc_core.claims.scorecard import scorecard_table
 from vimenc_core.figures.charts import plot_intervals_by_area
-from vimenc_core.publish.markup import counted, label, link, to_csv
+from vimenc_core.publish.markup import counted, label, link, to_csv, with_unit
 from vimenc_core.publish.page import open_page
 from vimenc_core.publish.verdicts import badge, conclusions_table, left_out_table
 from vimenc_core.runs.plan import COMPARED, RECOMMENDED, VARIANTS
@@ -48,25 +48,19 @@ for region in dict.fromkeys(region for run in runs for region in run.data.region
 
 
 def members(group):
-    pairs = (
-        (run, run.data.usable & mask) for run, mask in zip(runs, groups[group], strict=True)
-    )
-    return [(run, mask) for run, mask in pairs if mask.any()]
+    masks = [run.data.usable & mask for run, mask in zip(runs, groups[group], strict=True)]
+    return [(run, mask) for run, mask in zip(runs, masks, strict=True) if mask.any()]
 
 
 def pooled(name, group):
-    return average(
-        [run.mean_accuracy(name, mask, protocol="held-out") for run, mask in members(group)]
-    )
+    means = [run.mean_accuracy(name, m, protocol="held-out") for run, m in members(group)]
+    return average(means)
 
 
 def ceiling(group):
-    known = all(run.data.ceiling is not None for run in runs)
-    return (
-        np.mean([np.nanmean(run.data.ceiling[mask]) for run, mask in members(group)])
-        if known
-        else np.nan
-    )
+    if any(run.data.ceiling is None for run in runs):
+        return np.nan
+    return np.mean([np.nanmean(run.data.ceiling[mask]) for run, mask in members(group)])
 
 
 page.say(
@@ -86,87 +80,79 @@ page.say(
 # %% tags=["remove-input"]
 scores = {name: pooled(name, overall) for name in names}
 ranked = sorted(scores, key=lambda name: -scores[name].value)
+limit = ceiling(overall)
 if not ranked:
     page.say("This run's parts fit no model to all the voxels.")
 else:
+    if np.isnan(limit):
+        of_limit = "The study has no repeats that would give a noise ceiling."
+    elif limit <= 0.05:
+        of_limit = "The repeats show almost no response that depends on the image."
+    else:
+        of_limit = "Noise allows at most {limit:.3f}, the *noise ceiling*, so it reaches {share:.0%} of what is possible."
     best, (low, high) = ranked[0], scores[ranked[0]].interval()
     page.say(
         "The best model here is **{best}**. On test images that it never saw, its predictions correlate with the "
         "measured responses at a mean of **r = {r:.3f}** (95% interval {low:.3f} to {high:.3f}){pooled}. "
-        + (
-            "Noise allows at most {ceiling:.3f}, the *noise ceiling*, so it reaches {share:.0%} of what is possible."
-            if ceiling(overall) > 0.05
-            else "The study has no repeats that would give a noise ceiling."
-            if np.isnan(ceiling(overall))
-            else "The repeats show almost no response that depends on the image."
-        ),
+        + of_limit,
         best=VARIANTS[best].title,
         r=scores[best].value,
         low=low,
         high=high,
         pooled=f", with the {len(runs)} subjects weighted equally" if len(runs) > 1 else "",
-        ceiling=ceiling(overall),
-        share=scores[best].value / max(ceiling(overall), 0.05),
+        limit=limit,
+        share=scores[best].value / max(limit, 0.05),
     )
-    # The best of several models is a little lucky, so it must beat chance clearly.
-    if scores[best].interval(0.999)[0] <= 0:
-        page.say("**No model does clearly better than chance**, so we recommend none.")
-    elif not complete:
-        page.say(
-            "This run fits only the models of its parts, so it recommends none. "
-            f"`vimenc fit --model {RECOMMENDED}` fits the one that is usually the most accurate."
-        )
-    else:
-        level = [
-            name for name in ranked[1:] if (scores[best] - scores[name]).interval()[0] <= 0
-        ]
-        page.say(
-            (
-                "Its lead over {level} is within the error. "
-                if level
-                else "It beats each other model beyond the error. "
-            )
-            * (len(ranked) > 1)
-            + f"**We recommend it.** `vimenc fit --model {best}` fits it alone at full size, and saves it.",
-            level=[VARIANTS[name].title for name in level],
-        )
-    if RECOMMENDED in names and first.settings.profile_name != "paper":
-        page.say(
-            "This book's models are reduced for speed, so they may score less than at full size."
-        )
 
+# %% tags=["remove-input"]
+# The best of several models is a little lucky, so it must beat chance clearly.
+if ranked and scores[best].interval(0.999)[0] <= 0:
+    page.say("**No model does clearly better than chance**, so we recommend none.")
+elif ranked and not complete:
+    page.say(
+        "This run fits only the models of its parts, so it recommends none. "
+        f"`vimenc fit --model {RECOMMENDED}` fits the one that is usually the most accurate."
+    )
+elif ranked:
+    leads = {VARIANTS[name].title: scores[best] - scores[name] for name in ranked[1:]}
+    level = [title for title, lead in leads.items() if lead.interval()[0] <= 0]
+    margin = "It beats each other model beyond the error."
+    if level:
+        margin = "Its lead over {level} is within the error."
+    page.say(
+        f"{margin} **We recommend it.** `vimenc fit --model {best}` fits it alone at full size, and saves it.",
+        level=level,
+    )
+if RECOMMENDED in names and first.settings.profile_name != "paper":
+    page.say(
+        "This book's models are reduced for speed, so they may score less than at full size."
+    )
+
+# %% tags=["remove-input"]
+if ranked:
     shown = [group for group in groups if group == overall or group in areas]
-    table = interval_table(
-        {(VARIANTS[n].title, group): pooled(n, group) for n in ranked for group in shown},
-        ["model", "area"],
-    )
-    marks = (
-        None if np.isnan(ceiling(overall)) else {group: ceiling(group) for group in shown}
-    )
+    means = {
+        (VARIANTS[n].title, group): pooled(n, group) for n in ranked for group in shown
+    }
+    marks = None if np.isnan(limit) else {group: ceiling(group) for group in shown}
+    table = interval_table(means, ["model", "area"])
     figure = plot_intervals_by_area(table, "Mean r", marks)
-    caption = "Each model's mean accuracy, with 95% intervals." + (
-        " Dashed lines are the noise ceiling." if marks else ""
-    )
+    caption = "Each model's mean accuracy, with 95% intervals."
+    if marks:
+        caption += " Dashed lines are the noise ceiling."
     page.figure(figure, "study-accuracy", caption, "held-out")
 
-    present = [group for group in groups if members(group)]
-    table = interval_table(
-        {(group,): pooled(best, group) for group in present}, ["area or region"]
-    )
-    table.insert(
-        0,
-        "voxels",
-        [sum(int(mask.sum()) for _, mask in members(group)) for group in present],
-    )
+# %% tags=["remove-input"]
+present = [group for group in groups if members(group)]
+if ranked and len(present) > 1:
+    means = {(group,): pooled(best, group) for group in present}
+    table = interval_table(means, ["area or region"])
+    sizes = [sum(int(mask.sum()) for _, mask in members(group)) for group in present]
+    table.insert(0, "voxels", sizes)
     if marks:
         table["ceiling"] = [ceiling(group) for group in present]
-    if len(table) > 1:
-        page.table(
-            table,
-            "study-areas",
-            f"The mean accuracy of {VARIANTS[best].title}.",
-            protocol="held-out",
-        )
+    caption = f"The mean accuracy of {VARIANTS[best].title}."
+    page.table(table, "study-areas", caption, protocol="held-out")
 
 # %% [markdown]
 # | Model | What it is |
@@ -206,7 +192,9 @@ if tested := [j for j in asked if j.finding.word != "not tested"]:
     )
     page.table(table, "conclusions", caption, protocol="held-out")
 if untested := [
-    (j.claim.statement, j.finding.reason) for j in asked if j.finding.word == "not tested"
+    (j.claim.statement, with_unit(j.finding.reason, page.unit))
+    for j in asked
+    if j.finding.word == "not tested"
 ]:
     table = pd.DataFrame(untested, columns=["conclusion", "reason"])
     page.table(table, "not-tested", "Conclusions that this run cannot test.", folded=True)

@@ -136,9 +136,8 @@ page.say(
 # block. From the same start, an epoch of it must end where an epoch of our loop does.
 
 # %%
-plain = Network(
-    Core(8), Readout(core.n_features(32), y_low.shape[1], n_hidden=None)
-).double()
+untrained = Readout(core.n_features(32), y_low.shape[1], n_hidden=None)
+plain = Network(Core(channels=8), untrained).double()
 fast = deepcopy(plain)
 x, y = images.double(), y_low.double()
 train(plain, x, y, epochs=1)
@@ -148,7 +147,7 @@ for inputs, targets in zip(x[~held].split(64), y[~held].split(64), strict=True):
 gap = ((fast(x) - plain(x)).norm() / plain(x).norm()).item()
 
 # %% tags=["remove-input"]
-page.say("Their predictions differ by a fraction of {gap:.0e}.", gap=gap)
+page.say("The relative difference between their predictions is {gap:.0e}.", gap=gap)
 
 # %% [markdown]
 # ## The fits to every voxel
@@ -200,7 +199,8 @@ if "S2V2V-EM" not in readouts:
 page.figure(figure, "xiao-fig-2", caption, "held-out")
 
 # %%
-figure, axes = panels(["Before training", "After training"], height=2.2)
+figure, axes = panels(["Before training", "After training"], height=1.7)
+figure.get_layout_engine().set(wspace=0.1)
 for ax, kernels in zip(axes, network["kernels"].values(), strict=True):
     scaled = kernels / np.abs(kernels).max(axis=(1, 2), keepdims=True)
     shown = scaled[:: max(1, len(scaled) // 12)][: min(12, len(scaled) // 2 * 2)]
@@ -232,7 +232,7 @@ add_legend(figure)
 page.figure(
     figure,
     "hierarchy-training",
-    "The two stages of training. The dot marks the epoch that is kept.",
+    "The two stages of training. Top-300 is the mean accuracy of an area's best voxels, and the dot marks the epoch that is kept.",
     "held-out",
 )
 page.say(

@@ -8,7 +8,8 @@
 # - **CNN-EM** is ridge regression on a layer of a pretrained convolutional neural network (CNN). With the
 #   features $X$, a voxel's responses $y$ and a penalty $\alpha$, its weights are
 #
-# $$ \hat w = \arg\min_w \lVert y - X w \rVert^2 + \alpha \lVert w \rVert^2 = X^\top (X X^\top + \alpha I)^{-1} y. $$
+# $$ \begin{aligned} \hat w &= \arg\min_w \lVert y - X w \rVert^2 + \alpha \lVert w \rVert^2 \\
+# &= X^\top (X X^\top + \alpha I)^{-1} y. \end{aligned} $$
 
 # %% tags=["parameters"]
 subject = None
@@ -86,7 +87,7 @@ fast = VoxelRidge(alphas, device="cpu").fit(x, y)
 gap = np.linalg.norm(fast.coef_ - weights) / np.linalg.norm(weights)
 
 # %% tags=["remove-input"]
-page.say("Its weights differ from ours by a fraction of {gap:.0e}.", gap=gap)
+page.say("The relative difference between its weights and ours is {gap:.0e}.", gap=gap)
 
 # %% [markdown]
 # ## The fits to every voxel
@@ -119,12 +120,9 @@ page.say(
 # GaborNet-VE in the high areas.
 
 # %%
-rows = {}
+names, rows = ("gabornet", "gabornet-control", "cnn-em"), {}
 for area in run.plan.high_targets:
-    models = [
-        run.accuracy(name, target=area)
-        for name in ("gabornet", "gabornet-control", "cnn-em")
-    ]
+    models = [run.accuracy(name, target=area) for name in names]
     rows[area] = {accuracy.name: top_mean(accuracy) for accuracy in models}
 tops = pd.DataFrame(rows).T.rename_axis("area")
 

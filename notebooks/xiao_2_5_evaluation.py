@@ -28,9 +28,9 @@ from vimenc_core.analysis.comparison import compare
 from vimenc_core.analysis.nulls import noise_floor
 from vimenc_core.correlation import correlate, top_mean
 from vimenc_core.figures.charts import plot_lines
-from vimenc_core.figures.style import add_legend, panels
+from vimenc_core.figures.style import PALE, add_legend, panels
 from vimenc_core.publish.page import open_page
-from vimenc_core.runs.plan import NEEDS_HIERARCHY
+from vimenc_core.runs.plan import CONTROL, NEEDS_HIERARCHY
 from vimenc_core.scaled_sizes import top_count
 
 page = open_page(globals())
@@ -60,23 +60,22 @@ page.say(
 # %% [markdown]
 # ## The same for the fitted control
 #
-# Ranking the voxels on validation images removes the luck, at the price of a noisier ranking.
+# Ranking the voxels on validation images removes the luck, at the price of a noisier ranking. Pure noise then
+# scores zero, so the floor applies only to the paper's ranking.
 
 # %%
 rows = {}
 for area in run.plan.targets:
-    control = {"name": "gabornet-control", "protocol": "held-out", "target": area}
-    r, validation = (
-        run.accuracy(**control),
-        run.per_voxel(item="validation_accuracy", **control),
-    )
+    r = run.accuracy(CONTROL, "held-out", target=area)
+    validation = run.per_voxel(CONTROL, "validation_accuracy", "held-out", target=area)
     rows[area] = {
         "Top-300": top_mean(r),
+        "its noise floor": noise_floor(len(r), len(run.data.test_images)),
         "ranked on validation": top_mean(r, ranked_by=validation),
-        "noise floor": noise_floor(len(r), len(run.data.test_images)),
     }
 figure, (ax,) = panels([""])
-plot_lines(pd.DataFrame(rows), ax).set(xlabel="Area", ylabel="r")
+plot_lines(pd.DataFrame(rows), ax).set(xlabel="Area", ylabel="Mean r of the best voxels")
+ax.axhline(0, color=PALE, linewidth=0.8)
 add_legend(figure)
 
 # %% tags=["remove-input"]
@@ -95,7 +94,7 @@ page.figure(
 # few, and with few voxels coin tosses reach 53% easily.
 
 # %%
-control, ridge = run.accuracy("gabornet-control"), run.accuracy("cnn-em")
+control, ridge = run.accuracy(CONTROL), run.accuracy("cnn-em")
 summary = compare(control, ridge, run.threshold, among="both").summary
 
 # %% tags=["remove-input"]
@@ -109,4 +108,4 @@ page.table(
 # ## Try it
 #
 # - Set `n_voxels` to 2,083, the size of V2. Why does the floor rise, though there is still no signal?
-# - Set `n_images` to 1,000.
+# - Set `n_images` to 1,000. How far does the floor fall?

@@ -16,7 +16,6 @@ hierarchy = None
 unit = None
 
 # %% tags=["hide-input"]
-import numpy as np
 import pandas as pd
 
 from vimenc_core.analysis.comparison import compare
@@ -25,36 +24,28 @@ from vimenc_core.claims.published import TOP_300
 from vimenc_core.correlation import top_mean
 from vimenc_core.figures.comparison import plot_comparison
 from vimenc_core.publish.page import open_page
-from vimenc_core.runs.plan import NEEDS_HIERARCHY
+from vimenc_core.runs.plan import CONTROL, NEEDS_HIERARCHY
 
 page = open_page(globals())
 run, plan = page.run, page.run.plan
 page.require(plan.targets, NEEDS_HIERARCHY)
-name = "s2v2v"
 
 # %% [markdown]
 # Each row of the paper's table is a {doc}`Top-300 accuracy <xiao_2_5_evaluation>`. Where source and target are
 # the same, the model is the GaborNet-VE control.
 
 # %%
+selected, held_out = page.evidence("test-selected"), page.evidence("held-out")
 rows = {}
 for target in plan.targets:
     for source in [*plan.below(target), target]:
-        cell = (
-            {"name": "gabornet-control"}
-            if source == target
-            else {"name": name, "source": source}
-        )
-        row = rows[source, target] = {
-            "published": TOP_300[name].get(target, {}).get(source)
+        model = (CONTROL, target) if source == target else ("s2v2v", target, source)
+        rows[source, target] = {
+            "published": TOP_300["s2v2v"].get(target, {}).get(source),
+            "test-selected": top_mean(selected.accuracy(*model)).mean(),
+            "held-out": top_mean(held_out.accuracy(*model)).mean(),
+            "noise floor": noise_floor(plan.counts[target], len(run.data.test_images)),
         }
-        for p in ("test-selected", "held-out"):
-            runs = [
-                run.accuracy(**cell, protocol=p, target=target, seed=s)
-                for s in plan.seeds(name)
-            ]
-            row[p] = np.mean([top_mean(accuracy) for accuracy in runs])
-        row["noise floor"] = noise_floor(plan.counts[target], len(run.data.test_images))
 table = pd.DataFrame(rows).T.astype(float).rename_axis(["source", "target"])
 
 # %% tags=["remove-input"]
@@ -72,21 +63,12 @@ page.table(table, "xiao-table-1", caption, digits=4, protocol="both")
 # and on the test images under the paper's. The histograms count the voxels that both models predict.
 
 # %%
-item = "validation_accuracy" if run.settings.protocol == "held-out" else "accuracy"
-best = {}
-for target in plan.high_targets or plan.targets:
-    tops = {
-        s: top_mean(run.per_voxel(name, item, source=s, target=target))
-        for s in plan.below(target)
-    }
-    best[target] = pd.Series(tops).fillna(-1).idxmax()
-ours = pd.concat(
-    run.accuracy(name, source=source, target=target) for target, source in best.items()
-)
-controls = run.accuracy("gabornet-control"), run.accuracy("cnn-em")
-figure = plot_comparison(
-    *(compare(ours, control, run.threshold, "both") for control in controls)
-)
+targets = plan.high_targets or plan.targets
+best = {area: page.evidence().best_sources("s2v2v", area)[0] for area in targets}
+ours = pd.concat(run.accuracy("s2v2v", source=best[area], target=area) for area in targets)
+against_control = compare(ours, run.accuracy(CONTROL), run.threshold, among="both")
+against_cnn_em = compare(ours, run.accuracy("cnn-em"), run.threshold, among="both")
+figure = plot_comparison(against_control, against_cnn_em)
 
 # %% tags=["remove-input"]
 paths = ", ".join(f"{source} → {target}" for target, source in best.items())

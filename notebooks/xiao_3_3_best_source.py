@@ -45,10 +45,8 @@ titles = [f"{target}: {wins.sum():,.0f} voxels" for (_, target), wins in counts.
 figure, axes = panels(titles, columns=len(plan.targets))
 for ax, ((name, _), wins) in zip(axes, counts.items(), strict=True):
     tints = np.linspace(1, 0.3, max(3, len(plan.targets)))[: len(wins) - 1]
-    colours = [
-        colour(wins.index[0]),
-        *((colour(VARIANTS[name].title), tint) for tint in tints),
-    ]
+    shade = colour(VARIANTS[name].title)
+    colours = [colour("GaborNet-VE control"), *((shade, tint) for tint in tints)]
     ax.set_axis_off()
     if wins.any():
         shares = [f"{share:.0%}" if share else "" for share in wins / wins.sum()]

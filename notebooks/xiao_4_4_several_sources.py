@@ -50,10 +50,15 @@ figure = plot_intervals_by_area(table, "Gain in mean r")
 # %% tags=["remove-input"]
 caption = f"The held-out gain over {plan.levels[0]} as the only source, with 95% intervals."
 page.figure(figure, "several-sources", caption, "held-out")
-page.table(table, "several-sources-table", "The same values.", 4, "held-out", folded=True)
+page.table(
+    table, "several-sources-table", "The gains as a table.", 4, "held-out", folded=True
+)
+above, below = (table["low"] > 0).sum(), (table["high"] < 0).sum()
 page.say(
-    "There is a clear gain in {above} of these {n} comparisons, and a clear loss in {below}.",
+    "There is a clear gain in {above} of these {n} comparisons, and a clear loss in {below}."
+    if above or below
+    else "None of these comparisons shows a clear gain or loss.",
     n=table["mean"].count(),
-    above=(table["low"] > 0).sum(),
-    below=(table["high"] < 0).sum(),
+    above=above or "none",
+    below=below or "none",
 )

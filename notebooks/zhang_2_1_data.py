@@ -24,7 +24,7 @@ import numpy as np
 
 from vimenc_core.data.summary import voxel_counts
 from vimenc_core.data.vim1_facts import TERMS, USABLE_VOXELS
-from vimenc_core.figures.charts import plot_stimuli
+from vimenc_core.figures.charts import plot_image
 from vimenc_core.figures.style import GREY, INK, add_legend, panels
 from vimenc_core.publish.page import open_page
 
@@ -54,7 +54,11 @@ page.say(
         "replica": "The files have vim-1's layout but not its checksums, so they may be simulated or altered.",
     }.get(run.data.kind, TERMS),
 )
-page.figure(plot_stimuli(run.data.test_images), "stimuli", "The first test images.")
+shown = run.data.test_images[:12]  # Few, since most sets of stimuli may not be passed on.
+figure, axes = panels([""] * len(shown), height=1.5, columns=6)
+for image, ax in zip(shown, axes, strict=True):
+    plot_image(image, ax)
+page.figure(figure, "stimuli", "The first test images.")
 
 # %% [markdown]
 # ## What can be fitted

@@ -123,27 +123,29 @@ page.figure(
 # At full size $W_1$ has up to 66 million weights. But with the training features as the rows of $X$, every
 # gradient of $W_1$ is a sum of those rows, and the penalty only shrinks it. So at every step
 #
-# $$ W_1 = c\,(W_0 + X^\top A), \qquad X W_1 = c\,(X W_0 + X X^\top A), $$
+# $$ W_1 = c\,(W_0 + X^\top A), $$
+#
+# $$ X W_1 = c\,(X W_0 + X X^\top A), $$
 #
 # where $W_0$ is the start, $c$ is a number, and the matrix $A$ has one row per *image*. The book's fits train
 # $A$. We give that faster code the same batches, and compare.
 
 # %%
-zeros = start_1.new_zeros
-fast = Heads(
-    zeros(1, len(x), 64), zeros(1, 1, 64), start_2[None].clone(), zeros(1, 1, 1) + 1
+fast = Heads(  # The first axis is for several networks at once. We have one.
+    first=torch.zeros(1, len(x), 64).double(),  # A
+    first_bias=torch.zeros(1, 1, 64).double(),
+    second=start_2[None].clone(),
+    shrink=torch.ones(1, 1, 1).double(),  # c
 )
-inputs = (x @ start_1)[None], (x @ x.T)[None]
+initial, gram = (x @ start_1)[None], (x @ x.T)[None]
+settings = {"in_samples": True, "rate": learning_rate, "penalty": penalty}
 for mu in mus[:-1]:
-    fast.descend(*inputs, y, mu[None], list(batches), True, learning_rate, penalty)
+    fast.descend(initial, gram, y, mu[None], list(batches), **settings)
 predicted = fast.predict((x_held @ start_1)[None], (x_held @ x.T)[None])[0]
 gap = ((predicted - predict(x_held)).norm() / predicted.norm()).item()
 
 # %% tags=["remove-input"]
-page.say(
-    "The two ways of training give predictions that differ by a fraction of {gap:.0e}.",
-    gap=gap,
-)
+page.say("The relative difference between their predictions is {gap:.0e}.", gap=gap)
 
 # %% [markdown]
 # ## The fit to every voxel
@@ -152,16 +154,13 @@ page.say(
 
 # %%
 networks = sorted(details["networks"], key=lambda n: list(run.data.counts).index(n["area"]))
+depths = details["layers"]
 figure, axes = panels([network["area"] for network in networks], share_y=True)
 for ax, network in zip(axes, networks, strict=True):
-    curves = zip(
-        details["layers"], network["history"].T, shades(len(details["layers"])), strict=True
-    )
-    for layer, curve, shade in curves:
+    ax.set_prop_cycle(color=shades(len(depths)))
+    for layer, curve in zip(depths, network["history"].T, strict=True):
         epochs = np.arange(len(curve)) + 1
-        ax.plot(
-            epochs, curve, "o-", color=shade, label=layer, markevery=[curve.argmax()], ms=3
-        )
+        ax.plot(epochs, curve, "o-", label=layer, markevery=[curve.argmax()], markersize=3)
     ax.set_xlabel("Epoch")
     ax.locator_params(axis="x", integer=True, nbins=5)
 axes[0].set_ylabel("Mean validation r")
@@ -189,11 +188,9 @@ page.say(
 # The paper tried five values, and reports that none changes its main conclusions.
 
 # %%
-means = per_area(
-    [run.accuracy(name).rename(value) for value, name in SWEEP.items()], np.mean
-)
+accuracies = [run.accuracy(name).rename(value) for value, name in SWEEP.items()]
 figure, (ax,) = panels([""])
-plot_lines(means, ax).set(xlabel="λ", ylabel="Mean test r")
+plot_lines(per_area(accuracies, np.mean), ax).set(xlabel="λ", ylabel="Mean test r")
 add_legend(figure)
 
 # %% tags=["remove-input"]

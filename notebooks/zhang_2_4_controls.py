@@ -116,9 +116,8 @@ while len(support) < 2 * s and len(rounds) < s:
     support += list(strongest[max(groups, key=lambda group: np.sum(values[group] ** 2))])
     weights = np.linalg.lstsq(columns[:, support], target)[0]
     residual = target - columns[:, support] @ weights
-    rounds.append(
-        (len(rounds) + 1, len(support), 100 * (1 - residual.var() / target.var()))
-    )
+    explained = 100 * (1 - residual.var() / target.var())
+    rounds.append((len(rounds) + 1, len(support), explained))
 
 # %% tags=["remove-input"]
 rounds = pd.DataFrame(
@@ -154,12 +153,8 @@ for ax, (_, voxel) in zip(axes, best, strict=True):
         half, size = np.array([-0.5, 0.5]) / f, abs(weight) / chosen["weight"].abs().max()
         shade, sign = (colour("GWP"), "positive") if weight > 0 else (INK, "negative")
         ends = x - half * np.sin(angle), y + half * np.cos(angle)
-        ax.plot(
-            *ends,
-            color=shade,
-            linewidth=3 * size,
-            label=f"{sign} weight" * bool(size > 0.5),
-        )
+        label = f"{sign} weight" if size > 0.5 else None  # The legend needs a thick bar.
+        ax.plot(*ends, color=shade, linewidth=3 * size, label=label)
     ax.set(xlim=(0, 1), ylim=(1, 0), xticks=[], yticks=[], aspect="equal")
 
 # %% tags=["remove-input"]
@@ -176,11 +171,13 @@ add_legend(figure)
 page.figure(
     figure,
     "gwp-wavelets",
-    "The wavelets of each area's best voxel. Thicker bars have larger weights.",
+    "The wavelets of each area's best voxel, whose name is above it. Thicker bars have larger weights.",
 )
+is_full_size = run.settings.profile_name == "paper"
 page.say(
-    "The pyramid has {n:,} features in this run, and the sparsity is {k}. At the paper's size they are 10,921 "
-    "and 100. The median voxel keeps {kept:.0f} features.",
+    "The pyramid has {n:,} features in this run, and the sparsity is {k}. "
+    + ("" if is_full_size else "At the paper's size they are 10,921 and 100. ")
+    + "The median voxel keeps {kept:.0f} features.",
     n=len(wavelets),
     k=sparsity_for(len(run.data.train_images), run.sizes.sparsity),
     kept=np.median(np.count_nonzero(gwp["weights"], axis=1)),

@@ -42,10 +42,8 @@ run = page.run
 n_shuffles = 1000
 accuracy = run.accuracy("dnn-tl").dropna()
 voxels = accuracy.index.get_level_values("voxel")[:2000]
-predicted, measured = (
-    run.predictions("dnn-tl")[:, voxels],
-    run.data.test_responses[:, voxels],
-)
+predicted = run.predictions("dnn-tl")[:, voxels]
+measured = run.data.test_responses[:, voxels]
 
 rng = np.random.default_rng(0)
 orders = [rng.permutation(len(measured)) for _ in range(n_shuffles)]
@@ -61,10 +59,9 @@ np.testing.assert_allclose(null[:, :5], by_hand, atol=1e-3)
 
 figure, (ax,) = panels([""])
 bins = np.linspace(min(-0.5, -run.threshold), 1, 61)
-ax.stairs(*np.histogram(null, bins, density=True), fill=True, color=PALE, label="shuffled")
-ax.stairs(
-    *np.histogram(accuracy, bins, density=True), color=colour("DNN-TL"), label="DNN-TL"
-)
+shuffled, real = (np.histogram(r, bins, density=True) for r in (null, accuracy))
+ax.stairs(*shuffled, fill=True, color=PALE, label="shuffled")
+ax.stairs(*real, color=colour("DNN-TL"), label="DNN-TL")
 ax.axvline(run.threshold, color=INK, linestyle="--", label="threshold")
 ax.set(xlabel="Prediction accuracy (r)", ylabel="Density")
 add_legend(figure)

@@ -53,8 +53,8 @@ page.table(
 )
 
 # %% [markdown]
-# The judgements below use every seed and both of ROMP's stopping rules. GWP has no layer to choose, so choosing
-# on the test images can help only DNN-TL.
+# The judgements below use every seed and both of ROMP's stopping rules, at $2s$ and at $s$ features. GWP has no
+# layer to choose, so choosing on the test images can help only DNN-TL.
 
 # %% tags=["remove-input"]
 page.claim("zhang-beats-gwp")

@@ -33,9 +33,8 @@ figure, axes = panels(list(areas), share_y=True)
 for ax, table in zip(axes, areas.values(), strict=True):
     for name, r in table.items():
         ranked = np.sort(r[r > run.threshold])[::-1]
-        ax.plot(
-            np.arange(len(ranked)) + 1, ranked, ".-", ms=2, color=colour(name), label=name
-        )
+        ranks = np.arange(len(ranked)) + 1
+        ax.plot(ranks, ranked, ".-", markersize=2, color=colour(name), label=name)
     ax.set(xlabel="Voxels", xlim=(0, None))
     ax.locator_params(axis="x", integer=True, nbins=3)
 axes[0].set(ylabel="Prediction accuracy (r)", ylim=(run.threshold, 1))
@@ -55,9 +54,8 @@ page.figure(
 # under both protocols.
 
 # %%
-both = [
-    run.accuracy("dnn-tl", p).rename(f"DNN-TL, {p}") for p in ("held-out", "test-selected")
-]
+protocols = "held-out", "test-selected"
+both = [run.accuracy("dnn-tl", p).rename(f"DNN-TL, {p}") for p in protocols]
 counts = per_area([*both, *accuracies[1:]], lambda r: (r > run.threshold).sum())
 counts.insert(0, "of voxels", run.data.counts)
 

@@ -60,9 +60,8 @@ page.figure(
 
 # %%
 means = side_by_side([linear, fixed, dynamic]).groupby("area", sort=False).mean()
-gains = (
-    means.diff(axis=1).iloc[:, 1:].set_axis(["non-linear mapping", "dynamic loss"], axis=1)
-)
+gains = means.diff(axis=1).iloc[:, 1:]
+gains.columns = ["non-linear mapping", "dynamic loss"]
 
 # %% tags=["remove-input"]
 page.table(

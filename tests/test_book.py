@@ -138,7 +138,13 @@ def test_a_chapter_reads_offline(site, browser, width):
     assert page.locator("[data-mjx-error], figure img:not([alt])").count() == 0
     assert HOSTILE in page.locator("article table").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("figure a img").first.bounding_box()["width"] < width
     assert page.locator("figure a img").last.bounding_box()["width"] > 600 and page.problems == []
+
+
+def test_the_api_page_shows_fitted_attributes_by_their_full_names(site, browser):
+    names = visit(browser, site.out / "html/book/guide/api.html").locator("dd li strong").all_inner_texts()
+    assert {"coef_", "best_alphas_", "voxels_"} <= set(names)
 
 
 def test_search_gives_an_excerpt_and_opens_at_the_section(site, browser):

@@ -93,7 +93,8 @@ def test_every_kind_of_verdict_and_finding_is_given(html):
     assert {name: card.loc[name, ["verdict", "finding"]].tolist() for name in expected} == expected
     assert card["reason"][card["verdict"] != "reproduced"].notna().all()
     counts = card.query("kind == 'conclusion'")["verdict"].value_counts()
-    assert all(f"“{word}” for {count}" in (html / "index.html").read_text() for word, count in counts.items())
+    text = (html / "index.html").read_text()
+    assert all(f"{count} {'is' if count == 1 else 'are'} {word}" in text for word, count in counts.items())
 
 
 @pytest.mark.parametrize("width", [1280, 390])

@@ -162,7 +162,7 @@ class Dataset:
 
     @property
     def counts(self) -> dict[str, int]:
-        """Usable voxels per area: V1 to LO in that order, then other areas as they first appear."""
+        """The usable voxels of each area. V1 to LO come in that order, and other areas as they first appear."""
         present = dict.fromkeys(self.areas[self.usable].tolist())
         ordered = [*(a for a in VISUAL_AREAS if a in present), *(a for a in present if a not in VISUAL_AREAS)]
         return {area: int((self.usable & (self.areas == area)).sum()) for area in ordered}

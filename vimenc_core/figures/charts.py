@@ -11,8 +11,6 @@ from vimenc_core.analysis.accuracy import by_area
 from vimenc_core.figures.style import PALE, colour, panels, shades
 from vimenc_core.pixels import as_float
 
-MAX_SHOWN = 12  # Figures show few stimuli, since most sets may not be redistributed.
-
 
 def plot_image(image: np.ndarray, ax: Axes) -> Axes:
     """One stimulus."""
@@ -20,14 +18,6 @@ def plot_image(image: np.ndarray, ax: Axes) -> Axes:
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     return ax
-
-
-def plot_stimuli(images: np.ndarray) -> Figure:
-    """The first few images."""
-    figure, axes = panels([""] * len(images[:MAX_SHOWN]), height=1.5, columns=6)
-    for image, ax in zip(images, axes, strict=False):
-        plot_image(image, ax)
-    return figure
 
 
 def plot_lines(table: pd.DataFrame, ax: Axes) -> Axes:
@@ -46,6 +36,7 @@ def plot_intervals(rows: pd.DataFrame, ax: Axes, shade: str | None = None) -> Ax
     ax.axvline(0, color=PALE, linewidth=0.8, zorder=0)
     ax.set(yticks=places, yticklabels=list(rows.index), ylim=(len(rows) - 0.5, -0.5))
     ax.locator_params(axis="x", nbins=3)
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:zg}".replace("-", "−"))  # Without trailing zeros, which collide.
     return ax
 
 

@@ -50,7 +50,8 @@ def plot_differences(voxels: pd.DataFrame, threshold: float, ax: Axes) -> Axes:
     ax.axvline(0, color=GREY, linewidth=0.7)
     ax.set(xlim=(-reach, reach), ylim=(0, max(1, 1.4 * ax.get_ylim()[1])), xlabel="Difference in r")
     ax.locator_params(axis="y", integer=True, nbins=4)
-    ax.locator_params(axis="x", nbins=3)
+    tick = round(2 * reach / 3, 1)
+    ax.set_xticks([-tick, 0, tick], [f"−{tick}", "0", str(tick)])
     return ax
 
 

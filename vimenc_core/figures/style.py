@@ -43,8 +43,8 @@ def use_style() -> None:
 
 
 def colour(model: object) -> str:
-    """A model's colour, by its title."""
-    return _COLOURS.get(str(model), GREY)
+    """A model's colour, by its title. A variant, such as "GWP, stopped at s", has its model's."""
+    return _COLOURS.get(str(model)) or _COLOURS.get(str(model).partition(",")[0], GREY)
 
 
 def shades(count: int) -> np.ndarray:

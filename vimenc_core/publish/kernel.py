@@ -19,6 +19,11 @@ from papermill.engines import Engine, NotebookExecutionManager, papermill_engine
 
 from vimenc_core.errors import InputError
 
+# A reset collects garbage. Freezing what survives, most of it torch's, saves searching it again after each notebook.
+_FORGET = "get_ipython().reset(); __import__('gc').freeze()"
+# Imports and plots make many small objects and few cycles, and Python by default looks for cycles every 700 objects.
+_AT_START = "__import__('gc').set_threshold(100_000)"
+
 
 class _InGivenKernel(Engine):
     @classmethod
@@ -46,7 +51,11 @@ class Kernel:
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
         )
         self._manager.start_kernel(
-            extra_arguments=["--HistoryManager.enabled=False", "--log-level=CRITICAL"],
+            extra_arguments=[
+                "--HistoryManager.enabled=False",
+                "--log-level=CRITICAL",
+                f"--IPKernelApp.exec_lines={_AT_START}",
+            ],
             env={"OMP_NUM_THREADS": str(n_threads), **os.environ},
         )
 
@@ -84,7 +93,7 @@ class Kernel:
     def _forget(self) -> None:
         client = self._manager.blocking_client()
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-        client.execute("get_ipython().reset()", silent=True, reply=True, timeout=60)
+        client.execute(_FORGET, silent=True, reply=True, timeout=60)
         client.stop_channels()
 
 

@@ -102,7 +102,7 @@ def markdown_table(table: pd.DataFrame, digits: int | Mapping[str, int]) -> str:
 
     def cells(name: Any, column: pd.Series) -> list[str]:
         if name == "p":
-            return ["p", "--:", *("< 0.001" if p < 0.001 else _show(p, ".3f") for p in column)]
+            return ["p", "--:", *("<\N{NO-BREAK SPACE}0.001" if p < 0.001 else _show(p, ".3f") for p in column)]
         places = 1 if "%" in str(name) else digits.get(name, 3) if isinstance(digits, Mapping) else digits
         spec = {"f": f"z.{places}f", "i": ","}.get(column.dtype.kind, "")
         return [escape(name), "--:" if spec else ":--", *(_show(value, spec) or MISSING for value in column)]

@@ -16,6 +16,7 @@ from vimenc_core.files import replacing
 from vimenc_core.publish.markup import escape, label, slug, with_unit
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_PHONE_INCHES = 7  # A wider figure's labels could not be read if it were shrunk to a phone's screen.
 
 
 def title_of(notebook: NotebookNode) -> str:
@@ -131,6 +132,7 @@ def _as_myst(output: NotebookNode, files: Path, folder: str, subject: str | None
         case "figure":
             picture = f"{folder}/{f'{slug(subject)}-' if subject else ''}{about['name']}.png"
             options = {"alt": re.sub(r"[^\w ,.()+-]", "", about["alt"]), "width": f"{about['inches'] * 90:.0f}px"}
+            options |= {"figclass": "wide"} if about["inches"] > _PHONE_INCHES else {}
             return _directive("figure", picture, caption, named | options)
         case "table" if about["folded"]:
             return _directive("dropdown", about["caption"], f"{text}\n\n{' '.join(links)}", named)

@@ -8,6 +8,7 @@ import base64
 import io
 import textwrap
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from vimenc_core.claims.evidence import Evidence
 from vimenc_core.claims.published import item_name, item_title
 from vimenc_core.claims.scorecard import Scorecard
 from vimenc_core.data.sources import Source
@@ -67,12 +69,17 @@ class Page:
         """The judge of the papers' claims."""
         return Scorecard(self.runs)
 
+    def evidence(self, protocol: str | None = None) -> Evidence:
+        """This subject's results for every seed, as the claims are judged on them."""
+        return replace(self.scorecard.evidence[self.run], protocol=protocol or self.run.settings.protocol)
+
     def made_with(self, protocol: str | None = None) -> str:
         """The data, profile, backbone and protocol, in one line."""
         run, subjects = self.run, ", ".join(run.data.subject for run in self.runs)
         changes = "".join(f" {name}: {value}." for name, value in run.changes.items())
         return (
-            f"Data: {run.data.label}, subject {subjects}. Profile: {run.settings.profile_name}. "
+            f"Data: {run.data.label}, subject{'s' if len(self.runs) > 1 else ''} {subjects}. "
+            f"Profile: {run.settings.profile_name}. "
             f"Backbone: {run.backbone['name']} ({run.backbone['weights']}). "
             f"Protocol: {protocol or run.settings.protocol}.{changes}"
         )
@@ -105,7 +112,7 @@ class Page:
         name = self._name(name)
         for text in figure.findobj(Text) if self.unit != "voxel" else ():
             text.set_text(with_unit(text.get_text(), self.unit))
-        footer = textwrap.fill(self.made_with(protocol), int(19 * figure.get_figwidth()))
+        footer = textwrap.fill(self.made_with(protocol), int(20.5 * figure.get_figwidth()))
         figure.supxlabel(footer, size=6.5, color="0.4", x=0.01, ha="left")
         files = {}
         for suffix in ("png", "pdf"):

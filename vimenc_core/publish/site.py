@@ -1,5 +1,6 @@
 """`vimenc book`: build in a work folder, and replace the site only when all has gone well."""
 
+import gc
 import io
 import json
 import os
@@ -74,6 +75,7 @@ def _render(work: Path, options: dict[str, object]) -> None:
     unfinished.touch()
     # That extension inspects every live object, which sets off torch's deprecation notices.
     warnings.filterwarnings("ignore", module="sphinx_external_toc")
+    gc.set_threshold(100_000)  # Sphinx makes millions of small objects, and by default Python searches them too often.
     os.environ[OPTIONS_VARIABLE] = json.dumps(options)
     try:
         with redirect_stdout(io.StringIO()):  # Jupyter Book would announce the work folder as the site.

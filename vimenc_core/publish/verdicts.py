@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from vimenc_core.claims.checks import LEVEL, Check, Contrast
+from vimenc_core.claims.checks import LEVEL, Check, Contrast, Outcome
 from vimenc_core.claims.judging import CLAIMS
 from vimenc_core.claims.scorecard import Judgement, ours, show_values
 from vimenc_core.publish.markup import Marked, escape, label, link, with_unit
@@ -32,9 +32,9 @@ def heading(judgement: Judgement) -> str:
 
 def answers(judgement: Judgement, unit: str) -> str:
     """Both answers with their reasons."""
-    questions = {"Does it reproduce?": judgement.verdict, "Does it hold up?": judgement.finding}
+    questions = {"Does it reproduce?": judgement.verdict, "Does it hold up on this data?": judgement.finding}
     if judgement.claim.kind == "control":
-        questions = {"Does it hold?": judgement.finding}
+        questions = {"Does it hold on this data?": judgement.finding}
     return "\n\n".join(
         f"{question} {badge(answer.word).markdown} {escape(with_unit(answer.reason, unit))}"
         for question, answer in questions.items()
@@ -45,8 +45,7 @@ def evidence_tables(judgement: Judgement) -> dict[str, tuple[pd.DataFrame, str, 
     """The comparisons behind the verdict and behind the finding: each a table, its caption and its protocol."""
     captions = {
         TEST_SELECTED: "The paper's own statistics, with layers and epochs chosen on the test images",
-        HELD_OUT: "Held-out differences in the mean accuracy of responsive voxels, with 95% intervals. To count "
-        "against the paper, an interval must clear zero even when widened for the number of comparisons",
+        HELD_OUT: "Held-out differences in the mean accuracy of responsive voxels, with 95% intervals",
     }
     tables = {}
     for (protocol, caption), answer in zip(captions.items(), (judgement.verdict, judgement.finding), strict=True):
@@ -68,10 +67,12 @@ def _cells(piece: Check | Contrast) -> dict[str, str]:
     if isinstance(piece, Check):
         return {"ours": show_values(piece), "needs": _needs(piece), "outcome": str(piece.outcome()[0])}
     value, (low, high) = piece.difference.value, piece.difference.interval()
+    outcome = piece.outcome()[0]
+    is_narrow = outcome == Outcome.OPEN and high < 0 and not piece.level and piece.n_rivals > 1
     return {
         "ours": "" if np.isnan(value) else f"{value:+z.4f} ({low:+z.4f} to {high:+z.4f})",
         "needs": f"within ±{LEVEL}" if piece.level else "above 0",
-        "outcome": str(piece.outcome()[0]),
+        "outcome": f"open, allowing for {piece.n_rivals} comparisons" if is_narrow else str(outcome),
     }
 
 
@@ -96,9 +97,12 @@ def numbers_table(judgements: Sequence[Judgement], left_out: Collection[str] | N
         first = next((piece for pieces in j.verdict.pieces.values() for piece in pieces), None)
         name = j.claim.statement if left_out is None else _linked(j, f"numbers-{j.claim.chapter}", left_out, first)
         note = j.verdict.reason if j.verdict.word == "inconclusive" else ""
-        needs = f"{j.claim.published} (needs {_needs(first)})" if isinstance(first, Check) else j.claim.published
+        needs = _needs(first) if isinstance(first, Check) else j.claim.published
+        stated: Marked | str = j.claim.published
+        if needs != stated:
+            stated = Marked(f"{stated} (needs {needs})", _noted(stated, f"needs {needs}").markdown)
         rows.append(
-            {"number": _noted(name, note), "verdict": badge(j.verdict.word), "published": needs, "ours": ours(j)}
+            {"number": _noted(name, note), "verdict": badge(j.verdict.word), "published": stated, "ours": ours(j)}
         )
     return pd.DataFrame(rows)
 
@@ -112,7 +116,7 @@ def conclusions_table(judgements: Sequence[Judgement], left_out: Collection[str]
         name = _linked(j, j.claim.id, left_out, len(j.subjects) == 1)
         conclusion = _noted(name, *dict.fromkeys(reasons))
         rows.append(
-            {"conclusion": conclusion, "reproduces?": badge(j.verdict.word), "holds up?": badge(j.finding.word)}
+            {"conclusion": conclusion, "reproduces?": badge(j.verdict.word), "holds here?": badge(j.finding.word)}
         )
     return pd.DataFrame(rows)
 

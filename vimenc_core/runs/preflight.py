@@ -4,6 +4,7 @@ import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 
@@ -13,6 +14,8 @@ from vimenc_core.profiles import PROFILES, Profile
 from vimenc_core.progress import tell
 from vimenc_core.runs.costs import Work
 from vimenc_core.store import home
+
+_TRIAL_SECONDS = 0.5
 
 
 def announce(work: Sequence[Work], sizes: Profile, device_option: str | None) -> None:
@@ -56,13 +59,16 @@ def check_disk(work: Sequence[Work], sizes: Profile, downloads: float = 0) -> No
         )
 
 
+@cache
 def _flops_per_second(device: torch.device) -> float:
+    """The best rate of many products. A few are too few: other programs and fresh memory can slow them by a third."""
     size = 1024 if device.type == "cpu" else 4096
-    matrix, times = torch.ones(size, size, device=device), []
+    matrix, product = torch.ones(2, size, size, device=device)
+    times: list[float] = []
     with fast_products(device):
-        for _ in range(8):
+        while len(times) < 3 or sum(times) < _TRIAL_SECONDS:
             started = time.perf_counter()
-            float((matrix @ matrix)[0, 0])  # Reading the value waits for a GPU to finish.
+            float(torch.mm(matrix, matrix, out=product)[0, 0])  # Reading the value waits for a GPU to finish.
             times.append(time.perf_counter() - started)
     return 2 * size**3 / min(times)
 
