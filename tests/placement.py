@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.pretend_gpu import DEVICE, pretend_gpu
+from tests.pretend_gpu import DEVICE, pretend_gpu
 from vimenc_core import PROFILES, RompRegressor, Run, VoxelRidge, load_model
 from vimenc_core.models.table import MODELS
 
