@@ -5,11 +5,13 @@ on the replica. The weights of AlexNet are random. It stops starting new work in
 """
 
 import argparse
+import multiprocessing
 import os
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -70,11 +72,12 @@ def check_scores(device: torch.device, backbone: str, tiny: bool) -> bool:
 
 def time_the_papers(device: torch.device, backbone: str, folder: Path, tiny: bool, deadline: float) -> None:
     """Both papers' fits for both subjects at one seed, into an empty store."""
-    write_replica(folder, *((dead_leaves(240), 150) if tiny else ()))
     profile = TINY.profile if tiny else "paper"
     settings = Settings.of(
         folder, profile=profile, backbone=backbone, device=str(device), seeds=1, parts=["zhang", "xiao"]
     )
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
     runs, started = [Run(subject=subject, **settings.options()) for subject in ("S1", "S2")], time.perf_counter()
     for batch in _batches(runs):
         if time.perf_counter() < deadline:
@@ -96,6 +99,8 @@ def time_the_papers(device: torch.device, backbone: str, folder: Path, tiny: boo
     print(
         f"\n{done} of {len(planned)} fits took {elapsed:.0f} s on {device_name(device)}. The goal is 120 s on an H100."
     )
+    if device.type == "cuda":
+        print(f"They held at most {torch.cuda.max_memory_allocated(device) / 1e9:.1f} GB of its memory.")
 
 
 def _batches(runs: list[Run]) -> Iterator[set]:
@@ -118,10 +123,15 @@ def main() -> None:
         os.environ["VIMENC_HOME"] = scratch
         torch.manual_seed(0)
         torch.save(alexnet().state_dict(), weights := Path(scratch) / "alexnet.pth")
-        agrees = check_scores(device, f"alexnet:{weights}", tiny)
+        # The replica takes a minute or more of one core. It is written beside the check, which is not timed.
+        replica = Path(scratch) / "replica"
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            writing = pool.submit(write_replica, replica, *((dead_leaves(240), 150) if tiny else ()))
+            agrees = check_scores(device, f"alexnet:{weights}", tiny)
+            writing.result()
         print("" if "ridge" in paths else "\nhimalaya is not installed, so ridge has no peer here.")
         speed.print_table(device, paths, TINY if tiny else speed.Size())
-        time_the_papers(device, f"alexnet:{weights}", Path(scratch) / "replica", tiny, deadline - 45)
+        time_the_papers(device, f"alexnet:{weights}", replica, tiny, deadline - 45)
     if not agrees:
         raise SystemExit("Some models score differently on this device than on the CPU; see the first table.")
 

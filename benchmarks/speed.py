@@ -52,6 +52,11 @@ class Size(NamedTuple):
         return max(2, self.n_train // 64 - 1)
 
 
+def repeats(device: torch.device) -> int:
+    """For work that takes a CPU long. A GPU loads its kernels in the first try, so it gets more."""
+    return 1 if device.type == "cpu" else 3
+
+
 def regression(n_features: int, size: Size) -> tuple[np.ndarray, np.ndarray]:
     """Correlated features, and responses with a range of noise levels, for the training images and 120 more."""
     n, n_voxels = size.n_train + 120, size.n_voxels
@@ -64,7 +69,7 @@ def regression(n_features: int, size: Size) -> tuple[np.ndarray, np.ndarray]:
 
 def ridge(device: torch.device, size: Size) -> Timing:
     """VoxelRidge, 9,216 features | himalaya's `KernelRidgeCV`, faster backend"""
-    import himalaya  # A machine that is lent for its GPU may lack it.
+    import himalaya  # `benchmarks.gpu` runs without it.
     from himalaya.kernel_ridge import KernelRidgeCV
 
     (x, y), n = regression(9216, size), size.n_train
@@ -78,7 +83,7 @@ def ridge(device: torch.device, size: Size) -> Timing:
     peers = []
     for backend in ("torch_cuda",) if device.type == "cuda" else ("numpy", "torch"):
         himalaya.backend.set_backend(backend)
-        peers.append(timed(lambda: score(KernelRidgeCV(alphas, fit_intercept=True, warn=False))))
+        peers.append(timed(lambda: score(KernelRidgeCV(alphas, fit_intercept=True, warn=False)), repeats(device)))
     himalaya.backend.set_backend("numpy")
     theirs, peer_r = min(peers)
     assert abs(r - peer_r) < 0.005 * size.shrink**0.5
@@ -89,7 +94,7 @@ def romp(device: torch.device, size: Size) -> Timing:
     """RompRegressor, 43,264 features | a NumPy loop, timed on 200 voxels"""
     x, y = (values[: size.n_train] for values in regression(43_264, size))
     sparsity, some = size.profile.sparsity, y[:, :200]
-    ours, _ = timed(lambda: RompRegressor(sparsity, device=str(device)).fit(x, y))
+    ours, _ = timed(lambda: RompRegressor(sparsity, device=str(device)).fit(x, y), repeats(device))
     setup, _ = timed(lambda: baselines.romp(x, y[:, :0], sparsity), 3)
     theirs, expected = timed(lambda: baselines.romp(x, some, sparsity))
     found = RompRegressor(sparsity, device=str(device)).fit(x, some).coef_
@@ -172,7 +177,9 @@ def pyramid(device: torch.device, size: Size) -> Timing:
     levels = size.profile.pyramid_levels
     images, matrix = dead_leaves(size.n_train + 120, 2 ** (levels + 1)), baselines.wavelet_matrix(levels).to(device)
     ours, found = timed(lambda: gabor_features(images, levels, device), 3)
-    theirs, expected = timed(lambda: baselines.gabor_energy(torch.tensor(images, device=device) / 255, matrix))
+    theirs, expected = timed(
+        lambda: baselines.gabor_energy(torch.tensor(images, device=device) / 255, matrix), repeats(device)
+    )
     error = float((found[:, :-1] - expected).abs().max() / expected.max())
     assert error < 1e-3
     return ours, theirs, f"within {error:.0e}"
@@ -197,7 +204,7 @@ def print_table(device: torch.device, names: Iterable[str], size: Size) -> None:
     print("| Path | Against | Ours (s) | Theirs (s) | Ratio | Agreement |\n|---|---|--:|--:|--:|---|")
     for name in names:
         mine, other, agreement = PATHS[name](device, size)
-        print(f"| {PATHS[name].__doc__} | {mine:,.2f} | {other:,.1f} | {other / mine:.1f} | {agreement} |", flush=True)
+        print(f"| {PATHS[name].__doc__} | {mine:.4g} | {other:.4g} | {other / mine:.1f} | {agreement} |", flush=True)
 
 
 if __name__ == "__main__":

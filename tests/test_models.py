@@ -94,7 +94,7 @@ def test_a_users_own_module_is_needed_again_to_load(planted, tmp_path):
     model = build("cnn-em", small_network()).fit(images[:99], responses[:99])
     model.save(tmp_path / "own")
     np.testing.assert_allclose(
-        load_model(tmp_path / "own", backbone=small_network()).predict(images), model.predict(images)
+        load_model(tmp_path / "own", backbone=small_network()).predict(images), model.predict(images), rtol=1e-5
     )
     with pytest.raises(InputError, match="backbone=module"):
         load_model(tmp_path / "own")

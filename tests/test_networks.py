@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import conv2d
 
 from benchmarks import baselines
 from tests.support import local_contrast
@@ -11,9 +12,10 @@ from vimenc_core import InputError, make_model
 from vimenc_core.correlation import correlate
 from vimenc_core.data.scenes import dead_leaves
 from vimenc_core.models.gabornet import GaborNet
-from vimenc_core.models.layers import Core, Dense, Network, Readout
+from vimenc_core.models.layers import Core, Dense, Network, Readout, folded_convolution
 from vimenc_core.models.trainer import Trainer
 from vimenc_core.profiles import PROFILES
+from vimenc_core.replay import Replay
 from vimenc_core.runs.fitting import Portion
 from vimenc_core.runs.fitting_networks import EpochSelector, fit_network
 
@@ -45,6 +47,31 @@ def test_training_block_by_block_equals_plain_autograd_and_adam(squared, monkeyp
     torch.testing.assert_close(ours.state_dict(), plain.state_dict())
     assert [name for name, _ in plain.core.gabor.named_parameters()] == ["omega", "theta", "sigma", "phase"]
     assert all(parameter.grad.abs().min() > 0 for parameter in plain.core.gabor.parameters())
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (33, 33), (9, 14)])
+def test_the_folded_convolution_equals_the_strided_one(shape):
+    torch.manual_seed(0)
+    images, kernels = torch.randn(3, 1, *shape).double(), torch.randn(4, 1, 9, 9).double()
+    torch.testing.assert_close(folded_convolution(images, kernels), conv2d(images, kernels, stride=2, padding=2))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_recorded_steps_train_as_ordinary_ones_do(bfloat16, monkeypatch):
+    torch.manual_seed(0)
+    images, targets = torch.randn(40, 32, 32, device="cuda"), torch.randn(40, 4, device="cuda")
+    network = Network(Core(8), Readout(128, 4, 16)).cuda()
+
+    def train():
+        trainer = Trainer(deepcopy(network), images, rate=0.01, weight_decay=1e-3, noise=0.1, bfloat16=bfloat16, seed=0)
+        batches = list(zip(images.split(16), targets.split(16), strict=True))  # The last one is shorter.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            return [trainer.step(*batch) for batch in batches * 4], trainer.network.state_dict()
+
+    recorded = train()
+    monkeypatch.setattr(Replay, "__call__", lambda self, step, *arguments: step(*arguments))
+    torch.testing.assert_close(recorded, train())
 
 
 def test_decayed_weights_have_no_subnormal_squares():

@@ -95,7 +95,9 @@ def for_linalg(matrix: Tensor) -> Tensor:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether this is a CPU with instructions for bfloat16. Others emulate it, more slowly than float32."""
+    """Whether the device has instructions for bfloat16. Others emulate it, more slowly than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     cpu = torch.cpu.get_capabilities()
     return device.type == "cpu" and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
 

@@ -1,5 +1,6 @@
-"""Adam on Xiao's networks, arranged so that a CPU passes through the largest weight as seldom as it can."""
+"""Adam on Xiao's networks, arranged to pass through the largest weight as seldom as it can."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch.nn.functional import normalize
 from torch.optim.adam import adam
 
 from vimenc_core.models.layers import Dense, Network
+from vimenc_core.replay import Replay
 
 _FIRST_OUTPUT_SD = 0.02  # That of an untrained network of the paper's width.
 _STATISTICS_STEP = 0.25  # How far each batch moves the statistics of a core's changing output.
@@ -28,6 +30,8 @@ class BlockwiseAdam:
 
     def __init__(self, layer: Dense, rate: float, weight_decay: float, dtype: torch.dtype) -> None:
         self.layer, self.dtype = layer, dtype
+        # CUDA can change a result's type as it writes it, which saves a pass through the weights.
+        self._casts_in_passing = layer.weight.is_cuda and dtype != layer.weight.dtype
         self.blocks = layer.weight.detach().split(layer.block_rows)
         # For each block, Adam's two moments and its count of steps.
         self.states: list[Any] = [
@@ -42,7 +46,7 @@ class BlockwiseAdam:
         """The layer's output, with the products in `dtype`."""
         outputs = inputs.new_zeros(len(inputs), self.layer.weight.shape[1])
         for rows, columns in zip(self.blocks, inputs.to(self.dtype).split(self.layer.block_rows, 1), strict=True):
-            outputs += columns @ self.layer.matrix(rows.to(self.dtype))
+            outputs += columns @ self._matrix(rows)
         return outputs
 
     @torch.no_grad()
@@ -54,10 +58,16 @@ class BlockwiseAdam:
         parts = []
         for rows, state, columns in zip(self.blocks, self.states, by_block, strict=True):
             if inputs.requires_grad:
-                parts.append(self.layer.matrix(rows.to(self.dtype)) @ backwards)
-            gradient = (columns @ factor).to(rows.dtype)
+                parts.append(self._matrix(rows) @ backwards)
+            gradient = torch.mm(columns, factor, rows.dtype) if self._casts_in_passing else columns @ factor
+            gradient = gradient.to(rows.dtype)
             adam([rows], [gradient.mul_(rows) if self.layer.squared else gradient], *state, **self.options)
         return torch.cat(parts).T.to(inputs.dtype) if parts else None
+
+    def _matrix(self, rows: Tensor) -> Tensor:
+        if self._casts_in_passing and self.layer.squared:
+            return torch.mul(rows, rows, out=torch.empty_like(rows, dtype=self.dtype))
+        return self.layer.matrix(rows.to(self.dtype))
 
 
 class Trainer:
@@ -81,8 +91,9 @@ class Trainer:
         wide = network.readout.first
         self.wide = BlockwiseAdam(wide, rate, weight_decay, torch.bfloat16 if bfloat16 else inputs.dtype)
         others = [parameter for parameter in network.parameters() if parameter is not wide.weight]
-        self.others = torch.optim.Adam(others, rate, weight_decay=weight_decay, fused=True)
+        self.others = torch.optim.Adam(others, rate, weight_decay=weight_decay, fused=True, capturable=inputs.is_cuda)
         self.generator = torch.Generator(inputs.device).manual_seed(seed)
+        self.replay = Replay(self.generator)
         with torch.no_grad():
             features = network.features(inputs if network.core is None else inputs[:64])
             network.readout.scale.observe(features)
@@ -100,16 +111,19 @@ class Trainer:
         """
         scale = self.network.readout.scale
         if self.network.core is not None and not scale.raw:
-            with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
-                features = self.network.features(inputs)
-            scale.mean.copy_(features.to(inputs.dtype).mean(0))
+            scale.mean.copy_(self._features(inputs).mean(0))
 
     def step(self, inputs: Tensor, targets: Tensor) -> Tensor:
         """One batch. Returns its loss."""
+        return self.replay(self._step, inputs, targets)
+
+    def _features(self, inputs: Tensor) -> Tensor:
+        with torch.autocast(inputs.device.type, torch.bfloat16) if self.bfloat16 else nullcontext():
+            return self.network.features(inputs).to(inputs.dtype)
+
+    def _step(self, inputs: Tensor, targets: Tensor) -> Tensor:
         readout = self.network.train().readout
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
-            features = self.network.features(inputs)
-        features = features.to(inputs.dtype)
+        features = self._features(inputs)
         if self.network.core is not None:
             readout.scale.observe(features, _STATISTICS_STEP)
         scaled = readout.scale(features)

@@ -12,7 +12,7 @@ from torch import Tensor
 from vimenc_core.correlation import correlate, top_mean
 from vimenc_core.devices import has_bfloat16
 from vimenc_core.errors import InputError, check_choice
-from vimenc_core.models.base import EncodingModel, calibrate, shuffled_batches
+from vimenc_core.models.base import EncodingModel, calibrate, shuffled_batches, to_host
 from vimenc_core.models.epochs import BestEpoch
 from vimenc_core.models.layers import Network, Readout
 from vimenc_core.models.trainer import Trainer
@@ -54,7 +54,7 @@ class NetworkModel(EncodingModel):
     hold_out : bool, default True
         If False, train on the validation images too, and keep the last epoch.
     bfloat16 : bool, default True
-        Do training's large products in bfloat16 if the CPU has instructions for it.
+        Do training's large products in bfloat16 if the device has instructions for it.
     """
 
     squared: str = "first"
@@ -162,7 +162,8 @@ class NetworkModel(EncodingModel):
                 best.offer(top_mean(entry["accuracy"]), partial(_snapshot, entry) if self.hold_out else dict)
                 if watch and watched is not None:
                     watch(self._in_place(self._from_inputs(watched).cpu().numpy() * self.scales_ + self.means_), self)
-            entry.update(best.kept if self.hold_out else _snapshot(entry))
+            entry.update(best.kept)
+            entry["weights"] = to_host(entry["weights"])
 
     def _start(self, inputs: Tensor, n_voxels: int) -> Trainer:
         with torch.random.fork_rng(devices=[]):
@@ -204,4 +205,4 @@ class NetworkModel(EncodingModel):
 
 
 def _snapshot(entry: dict[str, Any]) -> dict[str, Any]:
-    return entry | {"weights": {name: value.to("cpu", copy=True) for name, value in entry["weights"].items()}}
+    return entry | {"weights": {name: value.clone() for name, value in entry["weights"].items()}}
