@@ -59,7 +59,7 @@ class BlockwiseAdam:
         for rows, state, columns in zip(self.blocks, self.states, by_block, strict=True):
             if inputs.requires_grad:
                 parts.append(self._matrix(rows) @ backwards)
-            gradient = torch.mm(columns, factor, rows.dtype) if self._casts_in_passing else columns @ factor
+            gradient = torch.mm(columns, factor, out_dtype=rows.dtype) if self._casts_in_passing else columns @ factor
             gradient = gradient.to(rows.dtype)
             adam([rows], [gradient.mul_(rows) if self.layer.squared else gradient], *state, **self.options)
         return torch.cat(parts).T.to(inputs.dtype) if parts else None
