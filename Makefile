@@ -1,10 +1,10 @@
 DATA ?= demo
 BIN := .venv/bin
 
-# The first Python on the PATH that vimenc supports. `make PYTHON=...` names another.
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.14 python3.11 python; do \
-	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
+# The first Python on the PATH with the version in .python-version. `make PYTHON=...` names another.
+VERSION := $(shell read version < .python-version; echo $$version)
+PYTHON ?= $(shell for name in python$(VERSION) python3 python; do \
+	case $$($$name --version 2>/dev/null) in "Python $(VERSION)."*) echo $$name; break;; esac; done)
 
 # Passed through the environment, so that the shell never parses a path.
 export VIMENC_MAKE_DATA := $(value DATA)
@@ -25,11 +25,14 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)
 
-.venv/installed: pyproject.toml
-	@"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \
-		echo "vimenc needs Python 3.11 to 3.14, and found none on the PATH. Install one from python.org," \
-		"or with 'conda create -n vimenc -c conda-forge python=3.13', or name yours: make PYTHON=/path/to/python" >&2; \
-		exit 1; }
-	"$(PYTHON)" -m venv .venv
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
+
+# An environment cannot change its Python, so a new version starts it afresh.
+.venv/pyvenv.cfg: .python-version
+	@test -n "$(PYTHON)" || { \
+		echo "vimenc needs Python $(VERSION), and found none on the PATH. Install it from python.org, or with" \
+		"'conda create -n vimenc -c conda-forge python=$(VERSION)', or name yours: make PYTHON=/path/to/python" >&2; \
+		exit 1; }
+	"$(PYTHON)" -m venv --clear .venv

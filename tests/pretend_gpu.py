@@ -27,7 +27,7 @@ _INDEXING = (_aten.index, _aten.index_put, _aten.index_put_, _aten._index_put_im
 class _OnDevice(Tensor):
     __torch_function__ = torch._C._disabled_torch_function_impl
 
-    def __new__(cls, data: Tensor) -> "_OnDevice":
+    def __new__(cls, data: Tensor) -> _OnDevice:
         layout = {"strides": data.stride(), "storage_offset": data.storage_offset()}
         tensor = cls._make_wrapper_subclass(cls, data.shape, dtype=data.dtype, device=DEVICE, **layout)
         tensor.on_host = data
@@ -98,7 +98,7 @@ class _ThroughTheHost(TorchFunctionMode):
 
 
 class _Generator(torch.Generator):
-    def __new__(cls, device: Any = None) -> "_Generator":
+    def __new__(cls, device: Any = None) -> _Generator:
         return super().__new__(cls)
 
 

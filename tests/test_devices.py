@@ -70,14 +70,9 @@ def test_a_card_that_torch_counts_but_cannot_use_is_named_and_left_out(gpus, cap
         get_device("cuda")
 
 
-@pytest.mark.parametrize(("version", "usable"), [("2.11.0", False), ("2.13.1", False), ("2.14.0", True)])
-def test_an_apple_gpu_is_never_used_with_a_torch_that_multiplies_wrongly(gpus, monkeypatch, version, usable):
-    monkeypatch.setattr(torch, "__version__", version)
+def test_an_apple_gpu_is_preferred_to_the_cpu(gpus):
     gpus(0, {}, mps=True)
-    assert get_device(None).type == ("mps" if usable else "cpu")
-    if not usable:
-        with pytest.raises(InputError, match=r"Upgrade torch to 2\.14"):
-            get_device("mps")
+    assert get_device(None).type == "mps"
 
 
 @pytest.mark.parametrize(

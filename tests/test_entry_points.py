@@ -1,6 +1,7 @@
 """papermill and jupyter-book as real subprocesses, and what they do when things go wrong."""
 
 import ast
+import inspect
 import json
 import shutil
 from contextlib import closing
@@ -14,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+import vimenc_core
 from tests.support import BIN, ROOT, command
 from vimenc_core import InputError
 from vimenc_core.publish.kernel import Kernel
@@ -113,14 +115,16 @@ def test_no_variable_of_a_notebook_would_pass_for_a_parameter_when_it_is_run_aga
 
 
 def test_make_finds_a_supported_python_or_says_what_to_install(tmp_path):
-    for name in ("Makefile", "pyproject.toml"):
+    for name in ("Makefile", "pyproject.toml", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "python3").symlink_to(shutil.which("false"))
+    (tmp_path / "python3").write_text("#!/bin/sh\necho Python 3.13.1\n")
+    (tmp_path / "python3").chmod(0o755)
     make = [shutil.which("make"), "book"]
     result = command(*make, cwd=tmp_path, PATH=str(tmp_path))
-    assert result.returncode and "needs Python 3.11 to 3.14" in result.stderr
-    (tmp_path / "python3.12").symlink_to(BIN / "python")
-    assert '"python3.12" -m venv' in command(*make, "--dry-run", cwd=tmp_path, PATH=str(tmp_path)).stdout
+    assert result.returncode and "needs Python 3.14" in result.stderr
+    (tmp_path / "python").write_text("#!/bin/sh\necho Python 3.14.2\n")
+    (tmp_path / "python").chmod(0o755)
+    assert '"python" -m venv' in command(*make, "--dry-run", cwd=tmp_path, PATH=str(tmp_path)).stdout
 
 
 def test_the_version_is_shown():
@@ -209,3 +213,11 @@ def test_an_install_from_a_git_url_has_all_of_the_book(tmp_path):
     pages = [line.split()[-1] for line in contents if "file:" in line or line.startswith("root:")]
     assert len(pages) > 30 and all(list((tmp_path / "vimenc_book").glob(f"{page}.*")) for page in pages)
     assert (tmp_path / "vimenc_core" / "publish" / "explorer.html").exists()
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(vimenc_core, name) for name in vimenc_core.__all__]
+    methods = [member for kind in public if inspect.isclass(kind) for member in vars(kind).values()]
+    functions = list(filter(inspect.isfunction, [*public, *methods]))
+    assert vimenc_core.make_model in functions and vimenc_core.Run.model in functions
+    assert all(isinstance(inspect.signature(function), inspect.Signature) for function in functions)

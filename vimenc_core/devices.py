@@ -7,7 +7,6 @@ from functools import cache
 import torch
 from torch import Tensor
 from torch.nn.functional import conv2d
-from torch.torch_version import TorchVersion
 
 from vimenc_core.errors import InputError
 from vimenc_core.machine import free_main_memory, usable_cores
@@ -48,11 +47,6 @@ def _problem(name: str) -> str | None:
         # torch starts a thread for each core of the machine, however few of them a container may use.
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         return None
-    if name.startswith("mps") and TorchVersion(torch.__version__) < "2.14":
-        return (
-            f"On Apple GPUs, torch {torch.__version__} can give wrong products of wide matrices (pytorch issues "
-            "183535 and 193487). Upgrade torch to 2.14, or use --device cpu."
-        )
     try:
         _try_out(name)
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:

@@ -72,7 +72,7 @@ class Store:
                 continue
             try:
                 about = archive.read(self.path(key), "about")
-            except (FileNotFoundError, InputError):
+            except FileNotFoundError, InputError:
                 about = {"label": "unfinished, damaged, or of a later vimenc"}
             if about is not None:
                 idle = (time.time() - max((file.st_mtime for file in files), default=0)) / 86_400
@@ -92,7 +92,7 @@ class Store:
     def _read(self, key: str, section: str) -> Any:
         try:
             return archive.read(self.path(key), section)
-        except (FileNotFoundError, archive.DamagedArchive):
+        except FileNotFoundError, archive.DamagedArchive:
             return None
 
     def _lock(self, key: str) -> FileLock:

@@ -39,7 +39,7 @@ class Estimate:
         reach = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variances.sum()))
         return self.value - reach, self.value + reach
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return combine(np.subtract, self, other)
 
 

@@ -26,7 +26,7 @@ class Pooled(NamedTuple):
     features: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, data: Dataset) -> "Pooled":
+    def of(cls, data: Dataset) -> Pooled:
         """Training images first."""
         return cls(
             np.concatenate([data.train_images, data.test_images]),

@@ -78,7 +78,7 @@ class ImageSet:
         if not self.names:
             raise InputError(f"{path} holds no images ({listing(sorted(_SUFFIXES))}).")
 
-    def extend(self, other: "ImageSet") -> None:
+    def extend(self, other: ImageSet) -> None:
         """Append the files of another set."""
         self._files |= other._files
         self.names += other.names

@@ -45,7 +45,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         """Some of the rows."""
         return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from vimenc_core.digests import digest
 
-T = TypeVar("T")
 _kept: ContextVar[dict[str, Any] | None] = ContextVar("kept", default=None)
 
 
@@ -22,7 +21,7 @@ def reusing() -> Iterator[None]:
         _kept.reset(token)
 
 
-def reuse(compute: Callable[[], T], *inputs: Any) -> T:
+def reuse[T](compute: Callable[[], T], *inputs: Any) -> T:
     """Call `compute`, or return what it gave for the same inputs. Callers must not alter the value."""
     kept = _kept.get()
     if kept is None:

@@ -1,14 +1,11 @@
 """Keeping the best epoch of a training run."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
 
-
-class BestEpoch(Generic[T]):
+class BestEpoch[T]:
     """`history` has each epoch's score, and `kept` the snapshot of the first epoch that scored highest."""
 
     kept: T

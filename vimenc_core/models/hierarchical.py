@@ -25,7 +25,7 @@ class FittedSource(NamedTuple):
     threshold: float
 
     @classmethod
-    def validated(cls, model: GaborNet) -> "FittedSource":
+    def validated(cls, model: GaborNet) -> FittedSource:
         """Judge the voxels on the model's own validation images."""
         return cls(model, model.validation_accuracy, significance_threshold(model.n_validation_))
 

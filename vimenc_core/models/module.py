@@ -46,7 +46,7 @@ class ResponseModule(nn.Module):
         responses = self.respond(images, self.backbone, state) * units["scales"] + units["means"]
         return responses.new_full((len(images), self.n_voxels), torch.nan).index_copy(1, units["columns"], responses)
 
-    def _register(self, array: np.ndarray | Tensor) -> "_BufferName":
+    def _register(self, array: np.ndarray | Tensor) -> _BufferName:
         name = _BufferName(len(self.fitted._buffers))
         self.fitted.register_buffer(name, torch.as_tensor(array))
         return name

@@ -1,15 +1,12 @@
 """ROMP for GWP and DNN-linear, whose two stopping rules come from one path."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from vimenc_core.errors import InputError
 from vimenc_core.features.reuse import reuse
 
-T = TypeVar("T")
 
-
-def at_stop(stop_factor: float, follow_path: Callable[[Sequence[float]], list[T]], *inputs: object) -> T:
+def at_stop[T](stop_factor: float, follow_path: Callable[[Sequence[float]], list[T]], *inputs: object) -> T:
     """What `follow_path` gives for `stop_factor`.
 
     On its way a path passes the point where it would have stopped at a factor of 1. That result is kept for the

@@ -27,7 +27,7 @@ class Watcher(Protocol):
 
     images: np.ndarray
 
-    def __call__(self, predicted: np.ndarray, model: "NetworkModel") -> None:
+    def __call__(self, predicted: np.ndarray, model: NetworkModel) -> None:
         """Receives, after each epoch, the predictions for `images` and the model as it stands."""
 
 

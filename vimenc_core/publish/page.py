@@ -36,7 +36,7 @@ class Unsupported(InputError):
     """The data cannot support the rest of a chapter."""
 
 
-def open_page(namespace: Mapping[str, Any], all_subjects: bool = False) -> "Page":
+def open_page(namespace: Mapping[str, Any], all_subjects: bool = False) -> Page:
     """Start a page from the notebook's parameters, and say what it is made with.
 
     Every plain value that is defined by now is a parameter: an option of `Run`, or a parameter of the models. Any

@@ -37,7 +37,7 @@ class Work(NamedTuple):
     n_test: int
 
     @classmethod
-    def of(cls, run: "Run", fit: Fit) -> "Work":
+    def of(cls, run: Run, fit: Fit) -> Work:
         """The work of one of a run's fits."""
         return cls(fit, run.data.counts, len(run.data.train_images), len(run.data.test_images))
 

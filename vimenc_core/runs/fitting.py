@@ -31,7 +31,7 @@ class Portion(NamedTuple):
     test_responses: np.ndarray
 
     @classmethod
-    def of(cls, data: "Dataset", columns: np.ndarray, noise: bool) -> "Portion":
+    def of(cls, data: Dataset, columns: np.ndarray, noise: bool) -> Portion:
         """With `noise`, the voxels' responses are replaced by some that have nothing to do with the images."""
         kept = slice(None) if columns.all() else columns  # A slice copies nothing.
         train, test = data.train_responses[:, kept], data.test_responses[:, kept]
@@ -62,7 +62,7 @@ def recorded(fit: Callable[[], Sections], data: Portion, device: str | None) -> 
     return sections
 
 
-def fit_regression(model: "EncodingModel", data: Portion, reselect: bool, keep_model: bool) -> Sections:
+def fit_regression(model: EncodingModel, data: Portion, reselect: bool, keep_model: bool) -> Sections:
     """One fit serves both protocols. They differ only if the model has layers to choose from."""
     details = model.fit(*data.training).details()
     sections: Sections = {"model": model.state()} if keep_model else {}

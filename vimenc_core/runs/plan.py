@@ -56,7 +56,7 @@ class Fit:
 
     name: str
     areas: tuple[str, ...] = ()  # Empty: all of them.
-    sources: tuple["Fit", ...] = ()
+    sources: tuple[Fit, ...] = ()
     seed: int = 0
     noise: bool = False  # Put pure noise in the place of the areas' responses.
     protocols: tuple[str, ...] = PROTOCOLS

@@ -29,7 +29,7 @@ class Settings:
     all_images: bool = False
 
     @classmethod
-    def of(cls, data: str | Path | Dataset = "demo", **options: Any) -> "Settings":
+    def of(cls, data: str | Path | Dataset = "demo", **options: Any) -> Settings:
         """Check the options, fill in defaults, and make paths hold from any working folder."""
         for name in options:
             check_choice("option", name, OPTIONS)

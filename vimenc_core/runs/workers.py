@@ -33,7 +33,7 @@ class Task:
     def __str__(self) -> str:
         return f"{self.subject} {self.fit}"
 
-    def on(self, device: str) -> "Task":
+    def on(self, device: str) -> Task:
         """The same task for another device."""
         return replace(self, settings=replace(self.settings, device=device))
 

@@ -27,7 +27,7 @@ def solve_bend(left_out: Tensor, responses: Tensor) -> Tensor:
     rises. Returns what `bend` takes: the width of the knee, the curve's mean and its weight, (3, n_voxels).
     """
     step = block_size(16 * len(responses), responses.device)
-    return torch.cat(list(map(_solve_bend, left_out.split(step, 1), responses.split(step, 1))), dim=1)
+    return torch.cat(list(map(_solve_bend, left_out.split(step, 1), responses.split(step, 1), strict=True)), dim=1)
 
 
 def _solve_bend(left_out: Tensor, responses: Tensor) -> Tensor:
