@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The first Python on the PATH with the version in .python-version. `make PYTHON=...` names another.
 VERSION := $(shell read version < .python-version; echo $$version)
 PYTHON ?= $(shell for name in python$(VERSION) python3 python; do \
-	case $$($$name --version 2>/dev/null) in "Python $(VERSION)."*) echo $$name; break;; esac; done)
+	case $$($$name --version 2>/dev/null) in ("Python $(VERSION)."*) echo $$name; break;; esac; done)
 
 # Passed through the environment, so that the shell never parses a path.
 export VIMENC_MAKE_DATA := $(value DATA)

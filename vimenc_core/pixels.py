@@ -68,7 +68,8 @@ def families(images: np.ndarray) -> np.ndarray:
                 difference -= difference.mean().clip(-_BRIGHTNESS, _BRIGHTNESS)
                 if np.linalg.norm(difference) >= _NEAR * _contrast(pair, average).min():
                     break
-                family[family == max(family[i], family[j])] = min(family[i], family[j])
+                kept, joined = np.sort(family[[i, j]])
+                family[family == joined] = kept
     return np.unique(family, return_inverse=True)[1][numbers]
 
 

@@ -121,7 +121,7 @@ class Dataset:
 
         # The extremes reveal NaN, infinity and constants without a temporary as large as the responses.
         low, high = train.min(axis=0), train.max(axis=0)
-        missing = ~np.isfinite([low, high, test.min(axis=0), test.max(axis=0)]).all(axis=0)
+        missing = ~np.isfinite(np.stack([low, high, test.min(axis=0), test.max(axis=0)])).all(axis=0)
         found = np.select([missing, low == high], ["missing values", "constant"], "")
         known = self.reasons if len(self.reasons) else found
         self.reasons = np.where((found != "") & (known != ""), known, found)

@@ -34,7 +34,7 @@ def stages(images: np.ndarray, rng: np.random.Generator, probes: np.ndarray) -> 
             for _ in range(2)
         )
         for channel in range(n_channels):
-            second[:, channel] = np.roll(second[:, channel], rng.integers(-reach, reach + 1, 2), axis=(1, 2))
+            second[:, channel] = np.roll(second[:, channel], tuple(rng.integers(-reach, reach + 1, 2)), axis=(1, 2))
         maps = _standardise(maps + _standardise(np.sqrt(first * second), len(images)), len(images))
         yield maps
 

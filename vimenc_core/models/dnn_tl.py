@@ -96,7 +96,7 @@ class DNNTL(LayerwiseModel):
         self.networks_ = []
         scores = np.zeros((len(layers), len(areas)))
         for area in dict.fromkeys(areas.tolist()):
-            voxels = np.flatnonzero(areas == area)
+            voxels: np.ndarray = np.flatnonzero(areas == area)
             targets = responses[:, voxels]
             network = self._train(area, train_inputs, targets[train], validation_inputs, targets[validation])
             scores[:, voxels] = network.pop("accuracy")

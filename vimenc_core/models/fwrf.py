@@ -58,7 +58,7 @@ class FWRF(WindowedModel):
     def _readout(self, voxels: np.ndarray | None = None) -> dict[str, Any]:
         own: Any = slice(None) if voxels is None else voxels
         used, choice = np.unique(np.asarray(self.windows_[own]), return_inverse=True)
-        windows = window_weights(window_table(self.sizes.window_grids)[used], self.sizes.window_side)
+        windows = window_weights(window_table(self.sizes.window_grids)[used.tolist()], self.sizes.window_side)
         return {"windows": windows, "choice": choice, "weights": self.weights_[:, own], "offsets": self.offsets_[own]}
 
     @staticmethod

@@ -145,7 +145,8 @@ class NetworkModel(EncodingModel):
     ) -> None:
         """Train a network for each named group of voxels."""
         inputs, (train, validation) = self._inputs(images), self._split(images)
-        train = train if self.hold_out else np.arange(len(images))
+        if not self.hold_out:
+            train = np.arange(len(images))
         watched = self._inputs(watch.images) if watch else None
         self.n_validation_ = len(validation)
         self.networks_: list[dict[str, Any]] = []
