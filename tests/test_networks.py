@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import conv2d
 
 from benchmarks import baselines
 from tests.support import local_contrast
@@ -12,7 +11,7 @@ from vimenc_core import InputError, make_model
 from vimenc_core.correlation import correlate
 from vimenc_core.data.scenes import dead_leaves
 from vimenc_core.models.gabornet import GaborNet
-from vimenc_core.models.layers import Core, Dense, Network, Readout, folded_convolution
+from vimenc_core.models.layers import Core, Dense, Network, Readout
 from vimenc_core.models.trainer import Trainer
 from vimenc_core.profiles import PROFILES
 from vimenc_core.replay import Replay
@@ -47,13 +46,6 @@ def test_training_block_by_block_equals_plain_autograd_and_adam(squared, monkeyp
     torch.testing.assert_close(ours.state_dict(), plain.state_dict())
     assert [name for name, _ in plain.core.gabor.named_parameters()] == ["omega", "theta", "sigma", "phase"]
     assert all(parameter.grad.abs().min() > 0 for parameter in plain.core.gabor.parameters())
-
-
-@pytest.mark.parametrize("shape", [(32, 32), (33, 33), (9, 14)])
-def test_the_folded_convolution_equals_the_strided_one(shape):
-    torch.manual_seed(0)
-    images, kernels = torch.randn(3, 1, *shape).double(), torch.randn(4, 1, 9, 9).double()
-    torch.testing.assert_close(folded_convolution(images, kernels), conv2d(images, kernels, stride=2, padding=2))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -92,7 +92,7 @@ class Backbone(nn.Module):
         step = max(16, min(64, 600_000 // self.readers[0].pixels_in(view) ** 2)) if device.type == "cpu" else 128
         found: list[Maps] = [{} for _ in self.readers]
         for start in progress(range(0, len(images), step), "Backbone features"):
-            batches = self(to_batch(images[start : start + step], device), view, layers)
+            batches = self(to_batch(images[start : start + step]).to(device), view, layers)
             for maps, batch in zip(found, batches, strict=True):
                 for name, values in batch.items():
                     if name not in maps:

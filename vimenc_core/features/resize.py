@@ -5,13 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
+from vimenc_core.pixels import as_float
+
 _LUMA = (0.299, 0.587, 0.114)
 
 
-def to_batch(images: np.ndarray, device: torch.device | None = None) -> Tensor:
+def to_batch(images: np.ndarray) -> Tensor:
     """Images as (n, 1 or 3, height, width), from 0 to 1."""
-    batch = torch.tensor(np.ascontiguousarray(images), device=device)
-    batch = batch / 255 if batch.dtype == torch.uint8 else batch
+    batch = torch.tensor(np.ascontiguousarray(as_float(images)))
     return batch[:, None] if batch.ndim == 3 else batch.permute(0, 3, 1, 2)
 
 
@@ -33,8 +34,12 @@ def luminance(batch: Tensor) -> Tensor:
     return (batch[:, 0] if batch.shape[1] == 1 else batch.permute(0, 2, 3, 1) @ batch.new_tensor(_LUMA)) - 0.5
 
 
+def to_square(images: np.ndarray, size: int, device: torch.device) -> Tensor:
+    """Stretch images to (n, 1 or 3, size, size), from 0 to 1."""
+    return stretch(to_batch(images), size).to(device)
+
+
 def to_grey(images: np.ndarray, size: int, device: torch.device) -> Tensor:
-    """Luminance, stretched to (n, size, size), with mid-grey at 0."""
-    step = max(1, 2**22 // images[0].size)
-    batches = (to_batch(images[start : start + step], device) for start in range(0, len(images), step))
-    return torch.cat([luminance(stretch(batch, size)) for batch in batches])
+    """Luminance, (n, size, size), with mid-grey at 0."""
+    starts = range(0, len(images), 256)
+    return torch.cat([luminance(to_square(images[start : start + 256], size, device)) for start in starts])

@@ -22,7 +22,7 @@ from vimenc_core.progress import progress
 from vimenc_core.solvers.descent import Heads, dynamic_weights
 
 
-def glorot(n_inputs: int, n_outputs: int, *seed: int, device: torch.device | None = None) -> Tensor:
+def glorot(n_inputs: int, n_outputs: int, *seed: int) -> Tensor:
     """TensorFlow's default initial weights.
 
     A saved model draws its first layer again instead of storing gigabytes, and NumPy promises that
@@ -30,8 +30,7 @@ def glorot(n_inputs: int, n_outputs: int, *seed: int, device: torch.device | Non
     """
     count = n_inputs * n_outputs
     bits = np.random.PCG64(seed).random_raw(math.ceil(count / 4)).view(np.int16)[:count]
-    step = math.sqrt(6 / (n_inputs + n_outputs)) / 2**15
-    return torch.from_numpy(bits).to(device).view(n_inputs, n_outputs) * step
+    return torch.from_numpy(bits).view(n_inputs, n_outputs) * (math.sqrt(6 / (n_inputs + n_outputs)) / 2**15)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -109,8 +108,7 @@ class DNNTL(LayerwiseModel):
         widest = max(layer.shape[1] for layer in layers)
         for depth, (layer, basis) in enumerate(zip(layers, map(self._send, bases), strict=True)):
             scaled = apply_scaling(self._send(layer), basis["scaling"])
-            shape = layer.shape[1], self.sizes.tl_hidden
-            starts.append(scaled @ glorot(*shape, self.random_state, depth, device=self._device))
+            starts.append(scaled @ self._send(glorot(layer.shape[1], self.sizes.tl_hidden, self.random_state, depth)))
             samples = basis["samples"]
             inputs.append(pad(scaled, (0, widest - layer.shape[1])) if samples is None else scaled @ samples.T)
         return torch.stack(starts), torch.stack(inputs)
@@ -126,11 +124,11 @@ class DNNTL(LayerwiseModel):
         start, inputs = train
         n_layers, n_images, n_hidden = start.shape
         n_voxels = targets.shape[1]
-        second = [glorot(n_hidden, n_voxels, self.random_state, k, 1, device=self._device) for k in range(n_layers)]
+        second = [glorot(n_hidden, n_voxels, self.random_state, depth, 1) for depth in range(n_layers)]
         heads = Heads(
             first=start.new_zeros(n_layers, inputs.shape[2], n_hidden),
             first_bias=start.new_zeros(n_layers, 1, n_hidden),
-            second=torch.stack(second),
+            second=self._send(torch.stack(second)),
             shrink=start.new_ones(n_layers, 1, 1),
         )
         bests = [BestEpoch[dict[str, Tensor]]() for _ in range(n_layers)]

@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, pad, pixel_unshuffle
+from torch.nn.functional import conv2d
 
 KERNEL_SIZE = 9
 
@@ -34,23 +34,8 @@ class GaborConv(nn.Module):
         return envelope * torch.cat([real.cos(), imaginary.sin()])
 
     def forward(self, images: Tensor) -> Tensor:
-        kernels = self.kernels()[:, None]
-        if images.is_cuda:
-            return folded_convolution(images, kernels)
-        return conv2d(images, kernels.to(memory_format=torch.channels_last), stride=2, padding=2)
-
-
-def folded_convolution(images: Tensor, kernels: Tensor) -> Tensor:
-    """The same as a stride and a padding of 2, with each 2 x 2 pixels folded into four channels.
-
-    cuDNN is slow on a single channel.
-    """
-
-    def fold(maps: Tensor) -> Tensor:
-        even = pad(maps, (0, maps.shape[3] % 2, 0, maps.shape[2] % 2))
-        return pixel_unshuffle(even, 2).contiguous(memory_format=torch.channels_last)
-
-    return conv2d(fold(images), fold(kernels), padding=1)
+        kernels = self.kernels()[:, None].to(memory_format=torch.channels_last)
+        return conv2d(images, kernels, stride=2, padding=2)
 
 
 class Core(nn.Module):

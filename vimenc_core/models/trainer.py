@@ -30,8 +30,6 @@ class BlockwiseAdam:
 
     def __init__(self, layer: Dense, rate: float, weight_decay: float, dtype: torch.dtype) -> None:
         self.layer, self.dtype = layer, dtype
-        # CUDA can change a result's type as it writes it, which saves a pass through the weights.
-        self._casts_in_passing = layer.weight.is_cuda and dtype != layer.weight.dtype
         self.blocks = layer.weight.detach().split(layer.block_rows)
         # For each block, Adam's two moments and its count of steps.
         self.states: list[Any] = [
@@ -46,7 +44,7 @@ class BlockwiseAdam:
         """The layer's output, with the products in `dtype`."""
         outputs = inputs.new_zeros(len(inputs), self.layer.weight.shape[1])
         for rows, columns in zip(self.blocks, inputs.to(self.dtype).split(self.layer.block_rows, 1), strict=True):
-            outputs += columns @ self._matrix(rows)
+            outputs += columns @ self.layer.matrix(rows.to(self.dtype))
         return outputs
 
     @torch.no_grad()
@@ -58,16 +56,10 @@ class BlockwiseAdam:
         parts = []
         for rows, state, columns in zip(self.blocks, self.states, by_block, strict=True):
             if inputs.requires_grad:
-                parts.append(self._matrix(rows) @ backwards)
-            gradient = torch.mm(columns, factor, out_dtype=rows.dtype) if self._casts_in_passing else columns @ factor
-            gradient = gradient.to(rows.dtype)
+                parts.append(self.layer.matrix(rows.to(self.dtype)) @ backwards)
+            gradient = (columns @ factor).to(rows.dtype)
             adam([rows], [gradient.mul_(rows) if self.layer.squared else gradient], *state, **self.options)
         return torch.cat(parts).T.to(inputs.dtype) if parts else None
-
-    def _matrix(self, rows: Tensor) -> Tensor:
-        if self._casts_in_passing and self.layer.squared:
-            return torch.mul(rows, rows, out=torch.empty_like(rows, dtype=self.dtype))
-        return self.layer.matrix(rows.to(self.dtype))
 
 
 class Trainer:
