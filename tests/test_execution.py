@@ -1,6 +1,8 @@
 """Fits survive kills, share a store, and come out the same from other processes."""
 
+import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +13,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from tqdm import tqdm
 
 from tests.support import BIN, ROOT, command, write_study
 from vimenc_core import InputError, Run, simulate
@@ -150,6 +153,16 @@ def test_fits_that_carry_a_verdict_run_first(study):
     last = {name: place for place, name in enumerate(names)}
     assert last["dnn-tl-0.0005"] < names.index("s2f2v V1 -> V4 test-selected") < names.index("s2f2v V1 -> V4")
     assert last["s2f2v V1 -> V4"] < names.index("rf-kernel")
+
+
+def test_the_bar_advances_by_each_fits_share_of_the_time(study, fresh_home, monkeypatch):
+    screen = io.StringIO()
+    monkeypatch.setattr(
+        execute, "progress", lambda label, **more: tqdm(None, label, file=screen, mininterval=0, **more)
+    )
+    monkeypatch.setattr(preflight, "expected_seconds", lambda item, *_: 1 if item.fit.variant.parameters else 9)
+    execute.fit_all(Settings.of(study), wanted=lambda run: [*run.fits("gwp"), *run.fits("gwp-stop-1")])
+    assert re.findall(r"(\d+)%", screen.getvalue())[:3] == ["0", "90", "100"]
 
 
 def test_too_little_memory_or_disk_is_refused_first(monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from math import ceil
 
 from vimenc_core.data import vim1_facts as facts
 from vimenc_core.data.dataset import VISUAL_AREAS
@@ -19,6 +20,7 @@ from vimenc_core.runs.settings import Settings
 from vimenc_core.runs.workers import Task, in_processes, schedule
 
 _VIM1_BYTES = 1e9
+_BAR = "{l_bar}{bar}| {elapsed} so far, {remaining} left"
 
 
 def fit_all(
@@ -57,7 +59,7 @@ def fit_all(
         with in_processes() as submit:
             schedule(tasks, submit, len(devices), devices)
     else:
-        _in_this_process(missing)
+        _in_this_process(missing, devices[0])
     return runs
 
 
@@ -77,15 +79,21 @@ def _in_order(work: list[tuple[Run, Fit]]) -> list[tuple[Run, Fit]]:
     return sorted(work, key=place)
 
 
-def _in_this_process(missing: list[tuple[Run, Fit]]) -> None:
+def _in_this_process(missing: list[tuple[Run, Fit]], device: str) -> None:
     """Features are shared while the images stay the same, and dropped before the networks need the room."""
+    from vimenc_core.runs.preflight import expected_seconds
+
     pictures = {run: digest(run.data.train_images) for run in {run for run, _ in missing}}
-    with progress(label="Fits", total=len(missing)) as bar:
+    # Fits take from seconds to half an hour. Weighing them lets the bar tell the time left from the pace so far.
+    weights = {
+        (run, fit): ceil(1000 * expected_seconds(Work.of(run, fit), run.settings.sizes, device)) for run, fit in missing
+    }
+    with progress(label="Fits", total=sum(weights.values()), bar_format=_BAR, smoothing=0, miniters=0) as bar:
         for _, batch in groupby(missing, lambda item: (MODELS[item[1].variant.model].is_network, pictures[item[0]])):
             with reusing():
                 for run, fit in batch:
                     run.stored.load(fit)
-                    bar.update()
+                    bar.update(weights[run, fit])
 
 
 def _work_on_vim1(settings: Settings, subjects: Sequence[str]) -> list[Work]:

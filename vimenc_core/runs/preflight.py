@@ -18,19 +18,23 @@ from vimenc_core.store import home
 _TRIAL_SECONDS = 0.5
 
 
+def expected_seconds(item: Work, sizes: Profile, device_option: str | None) -> float:
+    """A rough time for one fit on this machine."""
+    device = get_device(device_option)
+    return item.seconds(sizes, _flops_per_second(device), has_bfloat16(device))
+
+
 def announce(work: Sequence[Work], sizes: Profile, device_option: str | None) -> None:
     """List the fits, with their time on this machine under this profile and under `quick`."""
-    device = get_device(device_option)
-    rate = _flops_per_second(device)
 
     def seconds(sizes: Profile) -> dict[str, float]:
         totals: defaultdict[str, float] = defaultdict(float)
         for item in work:
-            totals[item.fit.variant.model] += item.seconds(sizes, rate, has_bfloat16(device))
+            totals[item.fit.variant.model] += expected_seconds(item, sizes, device_option)
         return totals
 
     planned = seconds(sizes)
-    tell(f"Planned fits: {len(work)}, on {device_name(device)}")
+    tell(f"Planned fits: {len(work)}, on {device_name(get_device(device_option))}")
     for model, count in Counter(item.fit.variant.model for item in work).items():
         tell(f"  {model:<11}{count:>4}   {_in_words(planned[model])}")
     tell(f"Estimated time with the {sizes.name} profile: {_in_words(sum(planned.values()))}.")
