@@ -155,14 +155,28 @@ def test_fits_that_carry_a_verdict_run_first(study):
     assert last["s2f2v V1 -> V4"] < names.index("rf-kernel")
 
 
-def test_the_bar_advances_by_each_fits_share_of_the_time(study, fresh_home, monkeypatch):
+@pytest.mark.parametrize(
+    ("done", "elapsed", "left"),
+    [
+        (0, 0, "about 6.0 hours"),
+        (17, 50, "about 6.2 hours"),  # One short fit at a third of the pace.
+        (10_800, 10_800, "about 3.0 hours"),
+        (10_800, 21_600, "about 5.7 hours"),
+        (21_600, 30_000, "under a minute"),
+    ],
+)
+def test_the_time_left_follows_the_pace_once_enough_is_done(done, elapsed, left):
+    assert preflight.time_left(21_600 - done, 21_600, elapsed) == left
+
+
+def test_the_bar_weighs_the_fits_that_are_left(study, fresh_home, monkeypatch):
     screen = io.StringIO()
     monkeypatch.setattr(
         execute, "progress", lambda label, **more: tqdm(None, label, file=screen, mininterval=0, **more)
     )
-    monkeypatch.setattr(preflight, "expected_seconds", lambda item, *_: 1 if item.fit.variant.parameters else 9)
+    monkeypatch.setattr(preflight, "expected_seconds", lambda item, *_: 10**4 if item.fit.variant.parameters else 1)
     execute.fit_all(Settings.of(study), wanted=lambda run: [*run.fits("gwp"), *run.fits("gwp-stop-1")])
-    assert re.findall(r"(\d+)%", screen.getvalue())[:3] == ["0", "90", "100"]
+    assert re.search(r"1/2 in [\d:]+, about \d\.\d hours left.*2/2 in [\d:]+, under a minute", screen.getvalue())
 
 
 def test_too_little_memory_or_disk_is_refused_first(monkeypatch):

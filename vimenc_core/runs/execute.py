@@ -1,8 +1,8 @@
 """Bringing the store up to date for a whole book, or for some models."""
 
+import time
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from math import ceil
 
 from vimenc_core.data import vim1_facts as facts
 from vimenc_core.data.dataset import VISUAL_AREAS
@@ -20,7 +20,8 @@ from vimenc_core.runs.settings import Settings
 from vimenc_core.runs.workers import Task, in_processes, schedule
 
 _VIM1_BYTES = 1e9
-_BAR = "{l_bar}{bar}| {elapsed} so far, {remaining} left"
+# tqdm's own time left counts every fit alike, though they take from a second to half an hour.
+_BAR = "{desc}: |{bar}| {n_fmt}/{total_fmt} in {elapsed}{postfix}"
 
 
 def fit_all(
@@ -81,19 +82,20 @@ def _in_order(work: list[tuple[Run, Fit]]) -> list[tuple[Run, Fit]]:
 
 def _in_this_process(missing: list[tuple[Run, Fit]], device: str) -> None:
     """Features are shared while the images stay the same, and dropped before the networks need the room."""
-    from vimenc_core.runs.preflight import expected_seconds
+    from vimenc_core.runs.preflight import expected_seconds, time_left
 
     pictures = {run: digest(run.data.train_images) for run in {run for run, _ in missing}}
-    # Fits take from seconds to half an hour. Weighing them lets the bar tell the time left from the pace so far.
-    weights = {
-        (run, fit): ceil(1000 * expected_seconds(Work.of(run, fit), run.settings.sizes, device)) for run, fit in missing
-    }
-    with progress(label="Fits", total=sum(weights.values()), bar_format=_BAR, smoothing=0, miniters=0) as bar:
+    expected = {(run, fit): expected_seconds(Work.of(run, fit), run.settings.sizes, device) for run, fit in missing}
+    total, started = sum(expected.values()), time.perf_counter()
+    with progress(label="Fits", total=len(missing), bar_format=_BAR) as bar:
         for _, batch in groupby(missing, lambda item: (MODELS[item[1].variant.model].is_network, pictures[item[0]])):
             with reusing():
                 for run, fit in batch:
                     run.stored.load(fit)
-                    bar.update(weights[run, fit])
+                    del expected[run, fit]
+                    left = time_left(sum(expected.values()), total, time.perf_counter() - started)
+                    bar.set_postfix_str(f"{left} left", refresh=False)
+                    bar.update()
 
 
 def _work_on_vim1(settings: Settings, subjects: Sequence[str]) -> list[Work]:

@@ -42,6 +42,13 @@ def announce(work: Sequence[Work], sizes: Profile, device_option: str | None) ->
         tell(f"With --profile quick: {_in_words(sum(seconds(PROFILES['quick']).values()))}.")
 
 
+def time_left(expected: float, total: float, elapsed: float) -> str:
+    """In words, the time for fits that were `expected` to take these seconds of the `total`, at the pace so far."""
+    # The first short fits say little, so the pace starts as if a twentieth of the run had gone as expected.
+    prior = total / 20
+    return _in_words(expected * (elapsed + prior) / (total - expected + prior))
+
+
 def check_memory(work: Sequence[Work], sizes: Profile, device_option: str | None) -> None:
     """Refuse work whose largest fit cannot be held."""
     needed, fit = max((item.least_memory(sizes), str(item.fit)) for item in work)
