@@ -179,6 +179,12 @@ def test_the_bar_weighs_the_fits_that_are_left(study, fresh_home, monkeypatch):
     assert re.search(r"1/2 in [\d:]+, about \d\.\d hours left.*2/2 in [\d:]+, under a minute", screen.getvalue())
 
 
+@pytest.mark.parametrize("names", [["gwp-stop-1"], ["gwp", "gwp"]])
+def test_the_bar_copes_with_a_fit_that_costs_nothing_or_is_wanted_twice(names, study, fresh_home):
+    (run,) = execute.fit_all(Settings.of(study), wanted=lambda run: [fit for name in names for fit in run.fits(name)])
+    assert run.stored.holds(run.fits(names[0])[0])
+
+
 def test_too_little_memory_or_disk_is_refused_first(monkeypatch):
     plan = Plan({"V1": 2000, "V4": 2000})
     work = [Work(fit, plan.counts, 1750, 120) for fit in plan.everything()]

@@ -92,7 +92,7 @@ def _in_this_process(missing: list[tuple[Run, Fit]], device: str) -> None:
             with reusing():
                 for run, fit in batch:
                     run.stored.load(fit)
-                    del expected[run, fit]
+                    expected[run, fit] = 0
                     left = time_left(sum(expected.values()), total, time.perf_counter() - started)
                     bar.set_postfix_str(f"{left} left", refresh=False)
                     bar.update()

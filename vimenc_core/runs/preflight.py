@@ -45,7 +45,7 @@ def announce(work: Sequence[Work], sizes: Profile, device_option: str | None) ->
 def time_left(expected: float, total: float, elapsed: float) -> str:
     """In words, the time for fits that were `expected` to take these seconds of the `total`, at the pace so far."""
     # The first short fits say little, so the pace starts as if a twentieth of the run had gone as expected.
-    prior = total / 20
+    prior = max(total / 20, 1)  # Some fits are expected to take no time.
     return _in_words(expected * (elapsed + prior) / (total - expected + prior))
 
 
