@@ -13,7 +13,7 @@ import pandas as pd
 
 from vimenc_core import PROFILES, Dataset, Profile, Run, VoxelRidge, load_dataset
 from vimenc_core.correlation import correlate, significance_threshold
-from vimenc_core.publish.markup import markdown_table
+from vimenc_core.publish.markup import Marked, markdown_table
 
 SIZES = replace(PROFILES["paper"], net_pixels=64)
 READINGS = {
@@ -79,4 +79,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.data:
         table = measure(name, PROFILES["quick"] if arguments.quick else SIZES)
+        table = table.rename(index=lambda reading: Marked(reading, reading))  # They are Markdown already.
         print(f"{name}\n\n{markdown_table(table, 3)}\n", flush=True)
