@@ -20,6 +20,14 @@ def test_agrees_with_the_plain_loop(seed, sparsity, stop_factor):
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-8)
 
 
+def test_agrees_with_the_plain_loop_on_supports_of_the_papers_size():
+    rng = np.random.default_rng(0)
+    features, responses = rng.standard_normal((400, 900)), rng.standard_normal((400, 3))
+    found = RompRegressor(100).fit(features, responses).coef_
+    assert (found != 0).sum(1).min() >= 200
+    np.testing.assert_allclose(found, baselines.romp(features, responses, 100), rtol=1e-6, atol=1e-8)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_recovers_planted_sparse_signals(dtype):
     rng = np.random.default_rng(0)

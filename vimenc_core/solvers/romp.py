@@ -10,6 +10,7 @@ from vimenc_core.devices import block_size, for_linalg
 from vimenc_core.progress import progress
 
 _MAX_RIDGES = 16
+_STRIP_ROWS = 48
 
 
 class SparseFit(NamedTuple):
@@ -113,7 +114,7 @@ def _regularise(strongest: Tensor) -> Tensor:
 def _refit(atoms: Tensor, support: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Least squares for each voxel on its own support: the weights and the residuals."""
     rows = atoms.index_select(0, support.flatten()).unflatten(0, support.shape)
-    gram = for_linalg(rows @ rows.mT)
+    gram = for_linalg(_lower_gram(rows))
     # A ridge the size of the rounding error copes with padding and duplicate features; a second pass
     # on the residual takes its bias out again.
     ridge = gram.new_full((len(gram), 1), max(support.shape[1], 32) * torch.finfo(gram.dtype).eps)
@@ -130,3 +131,15 @@ def _refit(atoms: Tensor, support: Tensor, targets: Tensor) -> tuple[Tensor, Ten
         step = torch.cholesky_solve(for_linalg(residuals @ rows.mT).mT, factor).mT.to(rows.device)
         weights, residuals = weights + step, residuals - step @ rows
     return weights[:, 0], residuals[:, 0]
+
+
+def _lower_gram(rows: Tensor) -> Tensor:
+    """`rows @ rows.mT` on and below the diagonal, which is all that Cholesky reads. A CPU skips most of the rest."""
+    if not rows.is_cpu:
+        return rows @ rows.mT
+    width = rows.shape[1]
+    gram = rows.new_zeros(len(rows), width, width)
+    for start in range(0, width, _STRIP_ROWS):
+        end = start + _STRIP_ROWS
+        gram[:, start:end, :end] = rows[:, start:end] @ rows[:, :end].mT
+    return gram
